@@ -1,0 +1,46 @@
+cmake_minimum_required(VERSION 3.25)
+project(dsh-cpp VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
+
+option(DSH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+# Omitting fields in a designated initialiser is how this code says "the default".
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wimplicit-fallthrough -Werror -Wno-missing-field-initializers)
+add_compile_options(-fPIE -ffunction-sections -fdata-sections -fstack-protector-strong)
+add_compile_options("SHELL:-Xclang -fno-pch-timestamp")  # For ccache.
+add_link_options(-fuse-ld=lld-19 -Wl,--gc-sections,-z,relro,-z,now)
+if(DSH_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,-z,pack-relative-relocs)
+endif()
+
+include(cmake/Libraries.cmake)
+include(cmake/Curl.cmake)
+include(cmake/Embed.cmake)
+include(cmake/Layers.cmake)
+
+dsh_layer(base)
+target_sources(dsh_base PRIVATE ${DSH_EMBEDDED_SOURCE})
+target_link_libraries(dsh_base PRIVATE dsh_curl ${DSH_LIBRARIES})
+target_precompile_headers(dsh_base PRIVATE <algorithm> <any> <chrono> <coroutine> <expected> <functional> <map> <memory>
+                          <span> <stop_token> <unordered_map> <variant> <boost/json/value.hpp> <fmt/core.h>)
+dsh_layer(kernel ON_TOP_OF base)
+dsh_layer(plugins ON_TOP_OF kernel)
+dsh_layer(apps ON_TOP_OF plugins)
+
+dsh_program(dsh ON_TOP_OF apps)
+target_compile_definitions(dsh PRIVATE DSH_VERSION="${PROJECT_VERSION}")
+target_link_options(dsh PRIVATE -pie)
+dsh_program(dsh-world ON_TOP_OF plugins)
+target_link_options(dsh-world PRIVATE $<IF:$<BOOL:${DSH_SANITIZE}>,-pie,-static>)
+add_dependencies(dsh dsh-world)
+
+add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

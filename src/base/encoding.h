@@ -1,0 +1,27 @@
+// Between a file's bytes and UTF-8 text.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+
+namespace dsh {
+
+struct Encoding {
+  std::string charset = "UTF-8";
+  bool bom = false;
+};
+
+struct DecodedText {
+  std::string text;  // Without the BOM. Bytes that no charset explains pass through, so they survive an edit.
+  Encoding encoding;
+};
+
+// Fails with NOT_TEXT for binary data.
+Result<DecodedText> decode_text(std::string_view bytes);
+
+// Fails with UNENCODABLE, naming the first character that the charset cannot hold.
+Result<std::string> encode_text(std::string_view text, const Encoding& encoding);
+
+}  // namespace dsh

@@ -1,0 +1,46 @@
+// A streaming HTTP client on the event loop. It reuses connections, and honours the usual proxy variables,
+// SSL_CERT_FILE and SSL_CERT_DIR. It follows no redirects, so a key goes only where it was sent.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/async.h"
+#include "base/describe.h"
+
+namespace dsh {
+
+struct HttpRequest {
+  std::string url;
+  std::vector<std::string> headers;    // Each `Name: value`.
+  std::vector<std::string_view> body;  // Sent in order, uncopied; must outlive the call.
+  Millis idle_limit{300'000};          // The longest wait for any byte.
+};
+
+struct HttpResponse {
+  int status = 0;
+  StringMap<std::string> headers;  // Names in lower case.
+
+  std::string_view header(std::string_view name) const;
+  // What a Retry-After header asks for, in seconds or as a date.
+  std::optional<Millis> retry_after() const;
+};
+
+enum class Reading : uint8_t { more, done };
+using BodyReader = std::function<Result<Reading>(const HttpResponse& response, std::string_view bytes)>;
+
+class HttpClient {
+ public:
+  HttpClient();
+  ~HttpClient();
+
+  // Ends when the body does or the reader is done. Fails with TRANSPORT, TIMEOUT, ABORTED or the reader's error.
+  Task<HttpResponse> post(HttpRequest request, BodyReader reader, Stop stop);
+
+ private:
+  class Pool;
+  std::unique_ptr<Pool> pool_;
+};
+
+}  // namespace dsh

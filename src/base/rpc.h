@@ -1,0 +1,108 @@
+// JSON-RPC 2.0 between two peers, one message a line. A message whose `attached` member is N is followed by N raw
+// bytes, so file contents and command output need no escaping. What the other side sends is untrusted.
+#pragma once
+
+#include <unordered_map>
+
+#include "base/async.h"
+#include "base/describe.h"
+#include "base/os/fd.h"
+
+namespace dsh {
+
+// Parameters or a result, with the bytes attached.
+template <class T>
+struct WithBytes {
+  T value;
+  std::string bytes;
+};
+
+// A method is a described struct of parameters with `static constexpr std::string_view method`, and, unless it is
+// a notification, `using Reply = ...`.
+class RpcPeer {
+ public:
+  static constexpr size_t max_message_bytes = 128 << 20;
+
+  RpcPeer(os::Fd input, os::Fd output);
+
+  template <class Method>
+  using Replied = Task<WithBytes<typename Method::Reply>>;
+
+  template <class Method>
+  void serve(std::function<Replied<Method>(Method, std::string bytes)> handler) {
+    requests_[std::string(Method::method)] = [handler = std::move(handler)](Json params, std::string bytes) {
+      return answer<Method>(handler, std::move(params), std::move(bytes));
+    };
+  }
+
+  template <class Method>
+  void listen(std::function<void(const Method&, std::string_view bytes)> handler) {
+    notifications_[std::string(Method::method)] = [handler = std::move(handler)](const Json& params,
+                                                                                 std::string_view bytes) {
+      if (const Result<Method> parsed = from_json<Method>(params)) handler(*parsed, bytes);
+    };
+  }
+
+  // Fails with the other side's error, ABORTED, or CHANNEL_CLOSED.
+  template <class Method>
+  Replied<Method> call(Method params, Stop stop = {}, std::string bytes = {}) {
+    WithBytes<Json> reply = co_await request(Method::method, to_json_text(params), std::move(bytes), std::move(stop));
+    co_return {co_await from_json<typename Method::Reply>(reply.value), std::move(reply.bytes)};
+  }
+
+  template <class Method>
+  void notify(const Method& params, std::string_view bytes = {}) {
+    send(fmt::format(R"("method":"{}","params":)", Method::method), to_json_text(params), bytes);
+  }
+
+  // Senders that can produce without bound watch this, and wait or drop.
+  size_t unsent_bytes() const { return outgoing_.size() - sent_; }
+  Task<> drained(Stop stop = {});
+
+  bool is_open() const { return !close_reason_; }
+  void close(std::string reason);
+  Task<> until_closed(Stop stop = {});
+  // Awaits the handlers still running. Required before destruction, after `close`.
+  Task<> join() { return handlers_.join(); }
+
+ private:
+  using Outcome = Result<WithBytes<Json>>;
+  using RequestHandler = std::function<Task<WithBytes<std::string>>(Json, std::string)>;
+  struct Pending {
+    std::optional<Outcome> outcome;
+    Condition settled;
+  };
+
+  template <class Method>
+  static Task<WithBytes<std::string>> answer(auto handler, Json params, std::string bytes) {
+    auto reply = co_await handler(co_await from_json<Method>(params), std::move(bytes));
+    co_return {to_json_text(reply.value), std::move(reply.bytes)};
+  }
+
+  Task<WithBytes<Json>> request(std::string_view method, std::string params, std::string bytes, Stop stop);
+  Task<> respond(Json id, std::string method, Json params, std::string bytes);
+  void send(std::string_view opening, std::string_view payload, std::string_view bytes);
+  void write_some();
+  void read_some();
+  Result<> accept_messages();
+  void dispatch(Json message, std::string_view bytes);
+
+  os::Fd input_;
+  os::Fd output_;
+  std::optional<FdWatch> input_watch_;
+  std::optional<FdWatch> output_watch_;
+  std::string incoming_;
+  size_t scanned_ = 0;                  // So much of `incoming_` is known to hold no newline.
+  std::optional<Json> awaiting_bytes_;  // A message whose attachment has not all arrived.
+  std::string outgoing_;
+  size_t sent_ = 0;
+  std::optional<std::string> close_reason_;
+  Condition changed_;
+  int64_t last_id_ = 0;
+  std::unordered_map<int64_t, Pending> pending_;
+  StringMap<RequestHandler> requests_;
+  StringMap<std::function<void(const Json&, std::string_view)>> notifications_;
+  TaskScope handlers_;
+};
+
+}  // namespace dsh

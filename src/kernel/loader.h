@@ -1,0 +1,52 @@
+// Mounts the rows of a composition, and reports on them.
+#pragma once
+
+#include "kernel/composition.h"
+#include "kernel/fiber.h"
+
+namespace dsh {
+
+struct CatalogEntry {
+  std::string_view name;
+  Plugin (*define)();
+};
+
+struct RowStatus {
+  enum class Kind : uint8_t { active, off, degraded, fatal };
+
+  std::string id;
+  Kind kind;
+  std::string code;
+  std::string reason;  // Why it is not active.
+};
+
+class Loader {
+ public:
+  static constexpr std::string_view key = "loader";
+
+  Loader(std::span<const CatalogEntry> catalog, Composition composition)
+      : catalog_(catalog), composition_(std::move(composition)) {}
+
+  void mount_all(Context& ctx) { mount_rows(ctx, composition_.rows()); }
+
+  // One entry for each row. A row that is not active is fatal unless it is optional; a config error always is.
+  std::vector<RowStatus> report() const;
+
+ private:
+  struct Mounted {
+    std::shared_ptr<Fiber> fiber;
+    bool optional;
+  };
+
+  const CatalogEntry* find_plugin(const Row& row) const;
+  void mount_rows(Context& ctx, const std::vector<Row>& rows);
+  RowStatus status_of(const Row& row, bool optional) const;
+  void report_rows(const std::vector<Row>& rows, const RowStatus* group, bool optional,
+                   std::vector<RowStatus>& out) const;
+
+  std::span<const CatalogEntry> catalog_;
+  Composition composition_;
+  std::map<const Row*, Mounted> mounted_;
+};
+
+}  // namespace dsh

@@ -1,0 +1,37 @@
+# What every profile has. The order of rows does not matter: each loads when its services are there.
+- insert:
+    - { id: settings, name: settings-file }
+    - { id: credentials, name: credentials-local }
+
+    - { id: session-persistence-jsonl, name: session-persistence-jsonl }
+    - { id: session, name: session }
+    - { id: request-invariant, name: request-invariant }
+
+    - { id: llm, name: llm }
+    - { id: llm-deepseek, name: llm-deepseek }
+    - { id: llm-retry, name: llm-retry }
+
+    - { id: system-prompt, name: system-prompt }
+    - { id: tools, name: tools }
+    - { id: approval, name: user-approval }
+
+    - { id: sandbox, name: sandbox-local }
+    - { id: sandbox-policy, name: sandbox-policy }
+    - { id: world, name: world }
+    - { id: spill-local, name: spill-local }
+    - { id: subprocess, name: subprocess-local }
+    - { id: bash-sandbox, name: bash-sandbox }
+    - { id: fs-sandbox, name: fs-sandbox }
+    - { id: fs-observation-policy, name: fs-observation-policy }
+
+    - { id: tool-bash, name: tool-bash }
+    - { id: tool-fs, name: tool-fs }
+    - { id: tool-fs-search, name: tool-fs-search }
+
+    - { id: agent-loop, name: agent-loop }
+    - { id: agent, name: agent }
+    - { id: agent-default-model, name: agent-default-model }
+
+    - { id: demo, name: demo }
+    - { id: doctor, name: doctor }
+    - { id: sessions-command, name: sessions-command }

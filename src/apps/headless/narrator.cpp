@@ -1,0 +1,65 @@
+#include "apps/headless/narrator.h"
+
+#include "base/text.h"
+#include "plugins/agent/retry.h"
+#include "plugins/shell/live_output.h"
+
+namespace dsh {
+namespace {
+
+constexpr size_t max_line_bytes = 200;
+
+std::string indented(std::string_view text, std::string_view margin) {
+  std::string lines;
+  while (!text.empty()) lines.append(margin).append(text::take_line(text)) += '\n';
+  return lines;
+}
+
+std::string subject_of(const ToolCallBlock& call) {
+  const Json arguments = parse_json(call.arguments).value_or(nullptr);
+  for (const char* key : {"command", "pattern", "file_path"}) {
+    if (member(arguments, key).is_string()) return std::string(string_of(member(arguments, key)));
+  }
+  return call.arguments;
+}
+
+std::string narrate_result(const logged::ToolResult& result, Detail detail) {
+  std::string whole;
+  for (const ToolResultBlock* block : blocks_of<ToolResultBlock>(result.message.content))
+    whole += text_of(block->content);
+  if (detail == Detail::transcript) return indented(whole, "  | ");
+  if (result.error) return fmt::format("  {}\n", text::one_line(whole, max_line_bytes));
+  const std::string_view last_line = std::string_view(whole).substr(whole.rfind('\n') + 1);
+  return last_line.starts_with('[') ? fmt::format("  {}\n", text::one_line(last_line, max_line_bytes)) : "";
+}
+
+}  // namespace
+
+std::string narrate(const SessionEvent& event, Detail detail) {
+  const bool whole = detail == Detail::transcript;
+  if (const auto* prompt = event.as<logged::UserMessage>())
+    return whole ? indented(text_of(prompt->message.content), "> ") + '\n' : "";
+  if (const auto* reply = event.as<logged::AssistantMessage>()) {
+    const bool is_answer = blocks_of<ToolCallBlock>(reply->message.content).empty();
+    return whole || !is_answer ? indented(text::trim(text_of(reply->message.content)), "") : "";
+  }
+  if (const auto* start = event.as<logged::ToolCall>()) {
+    const std::string subject = subject_of(start->call);
+    return fmt::format("* {} {}\n", text::one_line(start->call.name, max_line_bytes),
+                       whole ? subject : text::one_line(subject, max_line_bytes));
+  }
+  if (const auto* output = event.as<logged::ToolOutput>()) return whole ? "" : indented(output->text, "  | ");
+  if (const auto* result = event.as<logged::ToolResult>()) return narrate_result(*result, detail);
+  if (const auto* retry = event.as<logged::Retry>()) {
+    return fmt::format("{}: {}; retry {}{} in {} ms\n", retry->failure.error.code, retry->failure.error.message,
+                       retry->retry, retry->max_retries ? fmt::format(" of {}", *retry->max_retries) : "",
+                       retry->delay_ms);
+  }
+  if (const auto* end = event.as<logged::TurnEnd>(); end && whole) {
+    return fmt::format("\n-- turn {}: {}{}\n\n", end->turn, name_of(end->reason.kind),
+                       end->reason.error ? ": " + end->reason.error->error.message : "");
+  }
+  return "";
+}
+
+}  // namespace dsh

@@ -1,0 +1,33 @@
+// The `agents` service: the registry of live agents. Front ends use it, and never see which loop is mounted.
+#pragma once
+
+#include "plugins/agent/agent.h"
+
+namespace dsh {
+
+class Agents {
+ public:
+  static constexpr std::string_view key = "agents";
+
+  Agents(Context& ctx, AgentLoop& loop) : ctx_(ctx), loop_(loop) {}
+
+  // The agent takes over the session, and lives until it is disposed or this service unloads.
+  Agent& create(std::unique_ptr<Session> session, CallConfig model);
+  Agent* find(std::string_view id) const;
+  // Ends its turn and its processes, and closes its session. Its inbox stays in the log.
+  Task<> dispose(std::string id);
+
+ private:
+  Context& ctx_;
+  AgentLoop& loop_;
+  StringMap<Agent*> live_;
+};
+
+// The `agentDefaultModel` service: the model for an agent whose front end names none.
+struct DefaultModel {
+  static constexpr std::string_view key = "agentDefaultModel";
+
+  std::function<CallConfig()> get;
+};
+
+}  // namespace dsh

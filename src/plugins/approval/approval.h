@@ -1,0 +1,43 @@
+// The `approval` seam: asks a person about one action. Anything but a clear yes is a no.
+#pragma once
+
+#include "plugins/agent/agent.h"
+
+namespace dsh {
+
+enum class ApprovalOutcome : uint8_t { allowed_once, rejected, cancelled, unavailable };
+constexpr auto names_of(ApprovalOutcome /*tag*/) {
+  return std::to_array<std::string_view>({"allowed-once", "rejected", "cancelled", "unavailable"});
+}
+
+// Front ends answer this event. With no listener, or a failing one, the outcome is `unavailable`.
+struct ApprovalRequest {
+  static constexpr std::string_view name = "approval/request";
+  using Mode = Waterfall<ApprovalOutcome>;
+
+  Agent& agent;
+  std::string tool_name;
+  std::string call_id;
+  std::string reason;
+  Stop stop;
+
+  void describe(Fields& fields) {
+    fields.required("toolName", tool_name);
+    fields.required("callId", call_id);
+    fields.sparse("reason", reason);
+  }
+};
+
+class Approval {
+ public:
+  static constexpr std::string_view key = "approval";
+  virtual ~Approval() = default;
+
+  // Logs the question and the outcome.
+  virtual Task<ApprovalOutcome> request(ApprovalRequest request) = 0;
+};
+
+// Fails with APPROVAL_DENIED, in words for the model, unless the action is allowed. No service counts as a no.
+Task<> require_approval(const Context& ctx, ApprovalRequest request);
+
+}  // namespace dsh

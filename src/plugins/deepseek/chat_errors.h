@@ -1,0 +1,22 @@
+// Gives a server's complaint a stable code, and a message that says what to do.
+#pragma once
+
+#include "plugins/llm/reply.h"
+
+namespace dsh::chat {
+
+// For the body of an error response, which may be JSON, HTML or anything else.
+Failure failure_from_body(int status, std::string_view body);
+// For an `error` that came inside a 200.
+Failure failure_from_frame(const Json& frame);
+// For a finish reason that is not a normal end.
+Failure failure_from_finish_reason(std::string_view reason);
+
+// The figures in a complaint that the request does not fit.
+struct Overflow {
+  int64_t window;
+  int64_t input_tokens;
+};
+std::optional<Overflow> parse_overflow(std::string_view message);
+
+}  // namespace dsh::chat

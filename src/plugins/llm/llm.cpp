@@ -1,0 +1,52 @@
+#include "plugins/llm/llm.h"
+
+#include "base/text.h"
+#include "kernel/events.h"
+#include "kernel/plugin.h"
+
+namespace dsh {
+
+Result<Registry<LlmAdapter*>::Found> Llm::route(const Scope& scope, std::string_view provider) const {
+  for (const std::string_view name : {every_provider, provider}) {
+    if (auto found = adapters_.find(scope, name)) return found;
+  }
+  std::vector<std::string> known;
+  for (const auto& [name, entry] : adapters_.visible(scope)) known.push_back(name);
+  return fail("UNKNOWN_PROVIDER", "no active plugin provides models for \"{}\"; the providers are: {}", provider,
+              known.empty() ? "none" : text::join(known, ", "));
+}
+
+Result<LlmAdapter*> Llm::adapter(const Scope& scope, std::string_view provider) const {
+  return DSH_TRY(route(scope, provider))->value;
+}
+
+Task<std::string> Llm::check(const Scope& scope, std::string provider) const {
+  const auto found = co_await route(scope, provider);
+  const Context::Hold hold(*found->owner);
+  co_return co_await found->value->check();
+}
+
+Task<FinishReason> Llm::dispatch(const Scope& scope, LlmRequest& request, ReplyWriter& reply) const {
+  co_await serial(scope, LlmDispatch{request});
+  const auto found = co_await route(scope, request.header->config.provider);
+  const Context::Hold hold(*found->owner);
+  co_return co_await found->value->stream(request, reply);
+}
+
+Task<Reply> Llm::stream(const Scope& scope, LlmRequest request) const {
+  const ChunkSink callers_sink = request.on_chunk;
+  Result<Reply> reply = co_await attempt(waterfall(scope, request, [&] -> Task<Reply> {
+    ReplyWriter writer(request.on_chunk);
+    Result<FinishReason> reason = co_await attempt(dispatch(scope, request, writer));
+    co_return std::move(writer).finish(reason ? std::move(*reason) : FinishReason::failed({reason.error()}));
+  }));
+  co_return reply ? std::move(*reply) : ReplyWriter(callers_sink).finish(FinishReason::failed({reply.error()}));
+}
+
+namespace {
+void apply(Context& ctx) { ctx.provide<Llm>(); }
+}  // namespace
+
+Plugin llm_plugin() { return define_plugin<apply>(); }
+
+}  // namespace dsh

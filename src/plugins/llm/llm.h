@@ -1,0 +1,79 @@
+// The `llm` seam: adapters register by provider id, and every model request passes through here.
+#pragma once
+
+#include "kernel/registry.h"
+#include "plugins/llm/reply.h"
+#include "plugins/llm/request.h"
+#include "plugins/llm/retry_policy.h"
+
+namespace dsh {
+
+class Session;
+
+// Also the `llm/stream` event. A listener can wrap `on_chunk`, or answer in the adapter's place.
+struct LlmRequest {
+  static constexpr std::string_view name = "llm/stream";
+  using Mode = Waterfall<Reply>;
+
+  std::shared_ptr<const RequestHeader> header;
+  std::shared_ptr<const Transcript> history;
+  Session* session = nullptr;  // Set when the request is a step of that session, and so must follow from its log.
+  ChunkSink on_chunk = [](Chunk&&) {};
+  Stop stop;
+
+  void describe(Fields& fields) {
+    fields.required("header", header);
+    fields.required("history", history);
+  }
+};
+
+// After all `llm/stream` listeners and just before the adapter. A failure keeps the request from being sent.
+struct LlmDispatch {
+  static constexpr std::string_view name = "llm/dispatch";
+  using Mode = Serial;
+
+  LlmRequest& request;
+
+  void describe(Fields& fields) { request.describe(fields); }
+};
+
+class LlmAdapter {
+ public:
+  virtual ~LlmAdapter() = default;
+
+  // Must end soon after `request.stop` fires. A plain failure of the task counts as a failed reply.
+  virtual Task<FinishReason> stream(const LlmRequest& request, ReplyWriter& reply) = 0;
+  // Says where requests would go, or fails with what the user must set up first. Sends nothing.
+  virtual Task<std::string> check() = 0;
+  virtual std::optional<int64_t> context_window(std::string_view /*model*/) { return {}; }
+  virtual RetryPolicy retry_policy() { return {}; }
+};
+
+class Llm {
+ public:
+  static constexpr std::string_view key = "llm";
+  // An adapter of this name answers for every provider.
+  static constexpr std::string_view every_provider = "*";
+
+  Result<Effect> add_adapter(Context& ctx, std::string provider, LlmAdapter& adapter) {
+    return adapters_.add(ctx, std::move(provider), &adapter);
+  }
+
+  bool has_provider(const Scope& scope, std::string_view provider) const {
+    return adapters_.find(scope, provider) != nullptr;
+  }
+  // Valid until the next suspension. Fails with UNKNOWN_PROVIDER.
+  Result<LlmAdapter*> adapter(const Scope& scope, std::string_view provider) const;
+  Task<std::string> check(const Scope& scope, std::string provider) const;
+
+  // Never fails: a failure or a cancellation is the reply's reason.
+  Task<Reply> stream(const Scope& scope, LlmRequest request) const;
+
+ private:
+  Result<Registry<LlmAdapter*>::Found> route(const Scope& scope, std::string_view provider) const;
+  Task<FinishReason> dispatch(const Scope& scope, LlmRequest& request, ReplyWriter& reply) const;
+
+  Registry<LlmAdapter*> adapters_{"provider"};
+};
+
+}  // namespace dsh

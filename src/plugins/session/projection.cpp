@@ -1,0 +1,49 @@
+#include "plugins/session/projection.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace dsh {
+
+void Projections::adopt(Projections other) { std::ranges::move(other.states_, std::back_inserter(states_)); }
+
+void Projections::remove(const ProjectionType& type) {
+  std::erase_if(states_, [&](const Entry& entry) { return entry.type == &type; });
+}
+
+void* Projections::find(const ProjectionType& type) const {
+  for (const Entry& entry : states_) {
+    if (entry.type == &type) return entry.state.get();
+  }
+  return nullptr;
+}
+
+// One line each, `key json`, so that a reader parses only the states that it wants.
+std::string Projections::to_cache() const {
+  std::string cache;
+  for (const auto& [type, state] : states_) {
+    type->codec->write(state.get(), cache.append(type->key) += ' ');
+    cache += '\n';
+  }
+  return cache;
+}
+
+bool Projections::load_cache(std::string_view cache) {
+  std::map<std::string_view, std::string_view> lines;
+  while (!cache.empty()) {
+    std::string_view line = text::take_line(cache);
+    const std::string_view key = text::take_until(line, ' ');
+    lines[key] = line;
+  }
+  std::vector<Entry> loaded;
+  for (const Entry& entry : states_) {
+    const Result<Json> json = parse_json(lines[entry.type->key]);
+    loaded.push_back({entry.type, entry.type->make()});
+    if (!json || entry.type->codec->read(*json, loaded.back().state.get(), UnknownKeys::ignore)) return false;
+  }
+  states_ = std::move(loaded);
+  return true;
+}
+
+}  // namespace dsh

@@ -1,0 +1,74 @@
+// The `sessions` service: creates, resumes, forks and reads sessions, on whichever store is mounted.
+#pragma once
+
+#include <unordered_set>
+
+#include "kernel/context.h"
+#include "plugins/session/session.h"
+
+namespace dsh {
+
+class Sessions {
+ public:
+  static constexpr std::string_view key = "sessions";
+  using Opened = Task<std::unique_ptr<Session>>;
+
+  Sessions(Context& ctx, SessionStore& store) : ctx_(ctx), store_(store) {}
+  ~Sessions() { DSH_ASSERT(live_.empty()); }
+
+  // Each session must be closed, and destroyed before its holder unloads.
+  Opened create(std::string cwd);
+  // Repairs what a crash left. Fails as `SessionStore::open` does.
+  Opened resume(std::string id);
+  // Copies the log, or its first `turns` turns, into a new session. The parent may be live in another process.
+  Opened fork(std::string parent_id, std::optional<int> turns);
+
+  // Keeps a projection up to date in every session, for `Session::view`.
+  template <Described State>
+  Effect project(Context& ctx) {
+    return add_projection(ctx, projection_of<State>);
+  }
+
+  // These read a stored session, and change nothing.
+  Task<std::vector<StoredSession>> list(std::optional<std::string> cwd, size_t limit) {
+    return store_.list(std::move(cwd), limit);
+  }
+  Task<> read(std::string id, std::function<void(const SessionHeader&)> on_header, EventVisitor visit);
+  template <Described State>
+  Task<State> inspect(std::string id) {
+    Projections projections;
+    projections.add(projection_of<State>);
+    const auto log = co_await store_.open(std::move(id), Access::read);
+    co_await load(*log, projections);
+    co_return projections.get<State>();
+  }
+
+  Task<> remove(std::string id);
+
+ private:
+  friend class Session;
+
+  Effect add_projection(Context& ctx, const ProjectionType& type);
+  Projections new_projections() const;
+  Task<> load(SessionLog& log, Projections& projections);
+  Task<> replay(SessionLog& log, EventVisitor visit);
+  std::unique_ptr<Session> go_on_from(std::unique_ptr<SessionLog> log, Projections projections);
+
+  Context& ctx_;
+  SessionStore& store_;
+  std::vector<const ProjectionType*> types_{&projection_of<Progress>, &projection_of<Surface>, &projection_of<Inbox>,
+                                            &projection_of<Summary>};
+  std::unordered_set<Session*> live_;
+};
+
+// For plugins that keep something of their own for each session.
+struct SessionDeleted {
+  static constexpr std::string_view name = "session/deleted";
+  using Mode = Serial;
+
+  std::string id;
+
+  void describe(Fields& fields) { fields.required("id", id); }
+};
+
+}  // namespace dsh

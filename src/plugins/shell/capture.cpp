@@ -1,0 +1,43 @@
+#include "plugins/shell/capture.h"
+
+#include "base/text.h"
+
+namespace dsh {
+
+void Capture::add(std::string_view bytes) {
+  const bool was_whole = total_ <= max_bytes_;
+  total_ += bytes.size();
+  tail_ += bytes;
+  if (total_ <= max_bytes_) return;
+  if (was_whole) {
+    head_ = text::head(tail_, max_bytes_ / 2);
+    if (auto opened = open_spill_()) spill_ = std::move(*opened);
+  }
+  spill(was_whole ? tail_ : bytes);
+  if (tail_.size() > max_bytes_) tail_.erase(0, tail_.size() - max_bytes_);
+}
+
+void Capture::spill(std::string_view bytes) {
+  bytes = bytes.substr(0, max_spill_bytes_ - spilled_);
+  if (!spill_ || bytes.empty()) return;
+  if (spill_->append(bytes)) {
+    spilled_ += bytes.size();
+  } else {
+    max_spill_bytes_ = spilled_;  // What follows a gap would mislead.
+  }
+}
+
+CapturedOutput Capture::finish() && {
+  if (total_ <= max_bytes_) return {text::clean(tail_)};
+  const std::string_view tail = text::tail(tail_, max_bytes_ / 2);
+  const std::string path = spilled_ > 0 ? spill_->path() : "";
+  std::string where;
+  if (spilled_ > 0)
+    where = spilled_ == total_ ? "; all of it is in " + path
+                               : fmt::format("; the first {} bytes are in {}", spilled_, path);
+  return {text::clean(fmt::format("{}\n[output truncated: {} of {} bytes left out{}]\n{}", head_,
+                                  total_ - head_.size() - tail.size(), total_, where, tail)),
+          true, path};
+}
+
+}  // namespace dsh

@@ -1,0 +1,51 @@
+#include "kernel/plugin.h"
+#include "plugins/agent/events.h"
+#include "plugins/subprocess/subprocess.h"
+#include "plugins/world/worlds.h"
+
+namespace dsh {
+namespace {
+
+class WorldSubprocess : public Subprocess {
+ public:
+  WorldSubprocess(Context& ctx, Worlds& worlds) : ctx_(ctx), worlds_(worlds) {}
+
+  Task<ProcessExit> run(ProcessSpec spec) override {
+    const Context::Hold hold(ctx_);
+    const std::shared_ptr<World> world = co_await worlds_.acquire(spec.policy, spec.stop);
+    const int64_t id = world->route_output(spec.on_output);
+    const Finally unroute([&] { world->unroute_output(id); });
+
+    Canceller limit(spec.stop);
+    limit.cancel_after(spec.timeout);
+    const OnStop on_limit(limit.token(), [&] { world->notify(world::Terminate{id}); });
+    world::Run request{
+        id, spec.owner, {std::move(spec.argv), std::move(spec.env), std::move(spec.cwd)}, spec.grace.count()};
+    ProcessExit exit = (co_await world->call(std::move(request), limit.token(), spec.grace)).value;
+    exit.timed_out = limit.timed_out();
+    exit.aborted = limit.token().stop_requested() && !exit.timed_out;
+    co_return exit;
+  }
+
+  Task<> release(std::string owner) {
+    for (const std::shared_ptr<World>& world : worlds_.open_worlds()) {
+      // If this fails the world is closed, which ends its processes too.
+      std::ignore = co_await attempt(world->call_briefly(world::Release{owner}));
+    }
+  }
+
+ private:
+  Context& ctx_;
+  Worlds& worlds_;
+};
+
+void apply(Context& ctx, Worlds& worlds) {
+  auto& subprocess = ctx.provide<Subprocess, WorldSubprocess>(ctx, worlds);
+  ctx.on<AgentDisposing>([&subprocess](const AgentDisposing& event) { return subprocess.release(event.agent.id()); });
+}
+
+}  // namespace
+
+Plugin subprocess_local_plugin() { return define_plugin<apply>(); }
+
+}  // namespace dsh

@@ -1,0 +1,41 @@
+// The `tools` service: the registry, and the way from a model's calls to logged results.
+#pragma once
+
+#include "kernel/registry.h"
+#include "plugins/tools/tool.h"
+
+namespace dsh {
+
+class Tools {
+ public:
+  static constexpr std::string_view key = "tools";
+
+  explicit Tools(Context& ctx) : ctx_(ctx) {}
+
+  // In an agent's context, it shadows a wider tool of the same name.
+  template <class Args, class Value>
+  Result<Effect> add(Context& ctx, Tool<Args, Value> tool) {
+    std::string name = tool.name;
+    return registry_.add(ctx, std::move(name), AnyTool::of(std::move(tool)));
+  }
+  // Hides the inherited tools that `allowed` turns down from `ctx`'s scope.
+  Effect restrict(Context& ctx, Registry<AnyTool>::Filter allowed) {
+    return registry_.restrict(ctx, std::move(allowed));
+  }
+
+  // Sorted by name. Scopes that see the same tools share one list.
+  ToolSchemas schemas(const Scope& scope);
+
+  // Logs a call and a result for each, in the model's order, also when cancelled. Fails only if the log cannot be
+  // kept, and then starts nothing more.
+  Task<> run_all(Agent& agent, std::span<const ToolCallBlock> calls, int max_parallel, Stop stop);
+
+ private:
+  class Batch;
+
+  Context& ctx_;
+  std::unordered_map<const Scope*, ToolSchemas> schemas_;
+  Registry<AnyTool> registry_{"tool", [this] { schemas_.clear(); }};
+};
+
+}  // namespace dsh

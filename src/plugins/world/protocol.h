@@ -1,0 +1,114 @@
+// The methods between dsh and dsh-world, over base/rpc.h.
+#pragma once
+
+#include "base/os/process.h"
+#include "plugins/fs/fs.h"
+#include "plugins/subprocess/subprocess.h"
+
+namespace dsh::world {
+
+inline constexpr int protocol_version = 1;
+
+struct Status {
+  struct Reply {
+    int version = 0;
+    int commands = 0;  // How many still have processes running.
+
+    void describe(Fields& fields) {
+      fields.required("version", version);
+      fields.required("commands", commands);
+    }
+  };
+  static constexpr std::string_view method = "world/status";
+
+  void describe(Fields& /*fields*/) {}
+};
+
+struct Stat {
+  static constexpr std::string_view method = "fs/stat";
+  using Reply = std::vector<std::optional<FileInfo>>;
+
+  std::vector<std::string> paths;
+
+  void describe(Fields& fields) { fields.required("paths", paths); }
+};
+
+// The content is attached to the reply.
+struct Read {
+  static constexpr std::string_view method = "fs/read";
+  using Reply = FileInfo;
+
+  std::string path;
+  int64_t offset = 0;
+  int64_t max_bytes = 0;
+
+  void describe(Fields& fields) {
+    fields.required("path", path);
+    fields.required("offset", offset).at_least(0);
+    fields.required("maxBytes", max_bytes).between(0, Fs::max_transfer_bytes);
+  }
+};
+
+// The content is attached.
+struct Write {
+  static constexpr std::string_view method = "fs/write";
+  using Reply = FileInfo;
+
+  std::string path;
+  Precondition precondition;
+
+  void describe(Fields& fields) {
+    fields.required("path", path);
+    fields.required("precondition", precondition);
+  }
+};
+
+struct Run {
+  static constexpr std::string_view method = "process/run";
+  using Reply = ProcessExit;
+
+  int64_t id = 0;
+  std::string owner;
+  os::Program program;
+  int64_t grace_ms = 0;
+
+  void describe(Fields& fields) {
+    fields.required("id", id);
+    fields.required("owner", owner);
+    program.describe(fields);
+    fields.required("graceMs", grace_ms);
+  }
+};
+
+// From the world, with the bytes attached.
+struct Output {
+  static constexpr std::string_view method = "process/output";
+
+  int64_t id = 0;
+  OutputStream stream = OutputStream::out;
+
+  void describe(Fields& fields) {
+    fields.required("id", id);
+    fields.required("stream", stream);
+  }
+};
+
+struct Terminate {
+  static constexpr std::string_view method = "process/terminate";
+
+  int64_t id = 0;
+
+  void describe(Fields& fields) { fields.required("id", id); }
+};
+
+// Ends what an owner's commands left running, and answers when all is gone.
+struct Release {
+  static constexpr std::string_view method = "process/release";
+  using Reply = Nothing;
+
+  std::string owner;
+
+  void describe(Fields& fields) { fields.required("owner", owner); }
+};
+
+}  // namespace dsh::world

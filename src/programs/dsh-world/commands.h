@@ -1,0 +1,41 @@
+// Answers the process methods.
+#pragma once
+
+#include "base/os/supervisor.h"
+#include "base/rpc.h"
+#include "plugins/world/protocol.h"
+
+namespace dsh::world {
+
+class Commands {
+ public:
+  Commands(RpcPeer& peer, os::Supervisor& supervisor);
+
+  // Await it after the peer has closed and the supervisor has ended all processes.
+  Task<> join() { return background_.join(); }
+
+ private:
+  struct Command {
+    std::string owner;
+    std::unique_ptr<os::Supervised> process;
+    std::array<std::optional<FdWatch>, 2> watches;  // By OutputStream; empty once that pipe has ended.
+    bool terminated = false;
+    bool answered = false;  // Later output is read and dropped, so that survivors neither block nor die of it.
+  };
+
+  RpcPeer::Replied<Run> run(Run request);
+  RpcPeer::Replied<Release> release(Release request);
+  size_t forward(int64_t id, OutputStream stream);
+  void set_reading(int64_t id, Command& command);
+  void apply_backpressure();
+  Task<> forget_when_gone(int64_t id);
+
+  RpcPeer& peer_;
+  os::Supervisor& supervisor_;
+  std::map<int64_t, Command> commands_;
+  bool paused_ = false;
+  Condition forgotten_;
+  TaskScope background_;
+};
+
+}  // namespace dsh::world

@@ -1,0 +1,75 @@
+// dsh-world: does all that the model does to files and processes, inside the sandbox. Only dsh runs it.
+//
+//   dsh-world serve | serve-confined       answers plugins/world/protocol.h on its standard streams
+//   dsh-world confine [OPTION]... -- CMD   restricts itself and becomes CMD, or refuses
+//   dsh-world check                        exits with 0, to show that a sandbox can start a program
+#include <charconv>
+
+#include "base/os/confine.h"
+#include "base/os/system.h"
+#include "programs/dsh-world/commands.h"
+#include "programs/dsh-world/files.h"
+
+namespace dsh::world {
+namespace {
+
+Task<> answer_host(os::Supervisor& supervisor) {
+  os::Pipe channel = os::take_standard_streams();
+  RpcPeer peer(std::move(channel.read), std::move(channel.write));
+  serve_files(peer);
+  Commands commands(peer, supervisor);
+  co_await peer.until_closed();
+  supervisor.end_all();
+  co_await peer.join();
+  co_await commands.join();
+}
+
+Result<> serve(bool confined) {
+  os::Supervisor supervisor = DSH_TRY(os::Supervisor::start(confined));
+  return run_loop(answer_host(supervisor));
+}
+
+Result<> confine(std::span<const std::string> words) {
+  os::Confinement confinement;
+  int max_abi = os::landlock_abi();
+  const StringMap<std::vector<std::string>*> lists{
+      {"--write", &confinement.writable}, {"--hide", &confinement.hidden}, {"--reveal", &confinement.revealed}};
+  while (words.size() >= 2) {
+    const std::string& flag = words[0];
+    const std::string& value = words[1];
+    if (flag == "--") {
+      DSH_TRY(os::confine_self(confinement, max_abi));
+      return os::execute({words.begin() + 1, words.end()});
+    }
+    if (flag == "--mounted") {
+      confinement.landlock_required = false;
+    } else if (flag == "--max-abi") {
+      std::from_chars(value.data(), value.data() + value.size(), max_abi);
+    } else if (lists.contains(flag)) {
+      lists.at(flag)->push_back(value);
+    } else {
+      break;
+    }
+    words = words.subspan(flag == "--mounted" ? 1 : 2);
+  }
+  return fail("USAGE", "confine takes --write, --hide and --reveal PATH, --max-abi N and --mounted, then -- COMMAND");
+}
+
+Result<> run(std::span<const std::string> words) {
+  const std::string mode = words.empty() ? "" : words[0];
+  if (mode == "serve" || mode == "serve-confined") return serve(mode == "serve-confined");
+  if (mode == "confine") return confine(words.subspan(1));
+  if (mode == "check") return {};
+  return fail("USAGE", "this is a helper of dsh; run that instead");
+}
+
+}  // namespace
+}  // namespace dsh::world
+
+int main(int argc, char** argv) try {
+  const dsh::Result<> outcome = dsh::world::run(std::vector<std::string>(argv + 1, argv + argc));
+  if (!outcome) dsh::os::write_stderr("dsh-world: " + outcome.error().message + "\n");
+  return outcome ? 0 : 125;
+} catch (...) {
+  return 125;
+}

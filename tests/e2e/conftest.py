@@ -1,0 +1,27 @@
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Dsh, check_strict, say  # noqa: E402
+from model import Model  # noqa: E402
+
+
+@pytest.fixture
+def dsh():
+    """Outside /tmp, which the sandbox makes writable. Every request that a test causes must suit a strict server."""
+    folder = Path(tempfile.mkdtemp(prefix="dsh-test-", dir="/var/tmp")).resolve()
+    with Model(lambda _: say("done")) as model:
+        harness = Dsh(folder, model)
+        try:
+            yield harness
+        finally:
+            for process in harness.processes:
+                process.kill()
+                process.wait()
+            shutil.rmtree(folder, ignore_errors=True)
+        for request in harness.requests:
+            check_strict(request["messages"])

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import zstandard
 
-from model import Reply
+from model import Raw, Reply, chat_chunk
 
 ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("DSH_BINARY", ROOT / "build/release/bin/dsh"))
@@ -36,6 +36,21 @@ def bash(command, **arguments):
     return call("bash", command=command, description="Test", **arguments)
 
 
+def stream(*deltas, finish="stop", **options):
+    """A reply made of exactly these Chat Completions deltas. With no `finish`, it stops short."""
+    ending = [chat_chunk({}, finish), b"data: [DONE]\n\n"] if finish else []
+    return Raw([b"".join([*map(chat_chunk, deltas), *ending])], **options)
+
+
+def fragment(name=None, arguments="", **keys):
+    """A delta that holds one piece of a tool call."""
+    return {"tool_calls": [{**keys, "function": {"name": name, "arguments": arguments}}]}
+
+
+def refusal(status, message="No.", **options):
+    return Raw([json.dumps({"error": {"message": message}}).encode()], status, "application/json", **options)
+
+
 def wait_for(condition, seconds=20):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -49,6 +64,44 @@ def read_records(path):
     if path.suffix == ".zstd":
         data = zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data), read_across_frames=True).read()
     return [json.loads(line) for line in data.splitlines() if line.strip()]
+
+
+def unpacked(records):
+    """One (seq, type) for each event."""
+    for record in records:
+        if "seq0" in record:
+            members = record["data"].get("texts") or record["data"]["args"]
+            yield from ((record["seq0"] + k, "assistant/chunk") for k in range(len(members)))
+        else:
+            yield record["seq"], record["type"]
+
+
+def check_log(records):
+    """What holds for the events of any log that was closed: no gap, and all that opens is closed, in order."""
+    seqs = [seq for seq, _ in unpacked(records)]
+    assert seqs == list(range(len(seqs)))
+    depth, turns, open_calls = 0, 0, []
+    moves = {"turn/start": (0, 1), "step/start": (1, 2), "step/end": (2, 1), "turn/end": (1, 0)}
+    for record in records:
+        kind, data = record["type"], record["data"]
+        if kind in moves:
+            assert depth == moves[kind][0] and not open_calls, record
+            depth = moves[kind][1]
+            turns += kind == "turn/start"
+            assert data["turn"] == turns
+        elif kind == "assistant/message":
+            open_calls = [block["id"] for block in data["message"]["content"] if block["type"] == "tool-call"]
+        elif kind == "tool/result":
+            assert data["message"]["source"]["callId"] == open_calls.pop(0)
+    assert depth == 0
+
+
+def check_prefixes(requests):
+    """Up to its output limit, each request must be the start of the next, for the provider's cache."""
+    assert len(requests) > 1
+    for earlier, later in zip(requests, requests[1:]):
+        start = earlier.body[: earlier.body.rindex(b'],"max_tokens"')]
+        assert later.body[: len(start)] == start
 
 
 def check_strict(messages):
@@ -154,6 +207,13 @@ class Dsh:
         self.script(*replies)
         run = self.task(*args, "Go.")
         return self.results(run.session)
+
+    def write_home(self, name, text, mode=0o600):
+        self.home.mkdir(exist_ok=True)
+        path = self.home / name
+        path.write_bytes(text.encode())
+        path.chmod(mode)
+        return path
 
     def log_path(self, session="*"):
         (path,) = (p for p in self.home.glob(f"sessions/*/{session}/session.jsonl*") if "damaged" not in p.name)

@@ -99,28 +99,29 @@ Result<Pipe> make_pipe() {
   return Pipe{Fd(ends[0]), Fd(ends[1])};
 }
 
-Result<std::pair<Fd, Fd>> make_socket_pair(SocketKind kind) {
+Result<std::pair<Fd, Fd>> make_socket_pair() {
   std::array<int, 2> ends{};
-  const int type = kind == SocketKind::stream ? SOCK_STREAM : SOCK_SEQPACKET;
-  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) return errno_error("socketpair");
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return errno_error("socketpair");
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
-Result<> send_fds(const Fd& socket, std::span<const int> fds) {
+Result<size_t> send_fds(const Fd& socket, std::span<const int> fds, std::string_view bytes) {
   DSH_ASSERT(fds.size() <= max_passed_fds);
   FdMessage message;
+  message.data = {const_cast<char*>(bytes.data()), bytes.size()};
   message.header.msg_controllen = CMSG_SPACE(fds.size_bytes());
   cmsghdr* control = CMSG_FIRSTHDR(&message.header);
   *control = {.cmsg_len = CMSG_LEN(fds.size_bytes()), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(CMSG_DATA(control), fds.data(), fds.size_bytes());
-  if (TEMP_FAILURE_RETRY(sendmsg(socket.get(), &message.header, MSG_NOSIGNAL)) < 0) return errno_error("sendmsg");
-  return {};
+  const ssize_t count = TEMP_FAILURE_RETRY(sendmsg(socket.get(), &message.header, MSG_NOSIGNAL | MSG_DONTWAIT));
+  if (count < 0) return errno_error("sendmsg");
+  return static_cast<size_t>(count);
 }
 
-std::vector<Fd> receive_fds(const Fd& socket) {
+std::optional<std::vector<Fd>> receive_fds(const Fd& socket) {
   FdMessage message;
   std::vector<Fd> fds;
-  if (TEMP_FAILURE_RETRY(recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC)) <= 0) return fds;
+  if (TEMP_FAILURE_RETRY(recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC)) <= 0) return {};
   if (const cmsghdr* control = CMSG_FIRSTHDR(&message.header)) {
     for (size_t at = 0; CMSG_LEN(at) < control->cmsg_len; at += sizeof(int)) {
       int fd = -1;

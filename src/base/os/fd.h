@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -50,11 +51,11 @@ struct Pipe {
 };
 Result<Pipe> make_pipe();
 
-enum class SocketKind : uint8_t { stream, packets };
-Result<std::pair<Fd, Fd>> make_socket_pair(SocketKind kind);
+Result<std::pair<Fd, Fd>> make_socket_pair();
 
-Result<> send_fds(const Fd& socket, std::span<const int> fds);
-// Blocks. Empty once the other side has closed.
-std::vector<Fd> receive_fds(const Fd& socket);
+// The descriptors travel with the first of `bytes`. Returns how many of those were sent.
+Result<size_t> send_fds(const Fd& socket, std::span<const int> fds, std::string_view bytes);
+// Blocks for one byte, and returns the descriptors that came with it. Nothing once the other side has closed.
+std::optional<std::vector<Fd>> receive_fds(const Fd& socket);
 
 }  // namespace dsh::os

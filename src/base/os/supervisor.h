@@ -2,9 +2,9 @@
 //
 //   server ── nursery ── keeper ── command ── ...
 //
-// Each command has a keeper, a subreaper that adopts its orphans. The nursery forks each keeper ahead of need, so
-// the fork is off the command's path. Nursery, keepers and commands share one nested Landlock domain: a command can
-// signal what an earlier one left running, but not the server.
+// Each command has a keeper to itself, a subreaper that adopts its orphans. A keeper with nothing left takes the next
+// command, so most commands cost no fork. Nursery, keepers and commands share one nested Landlock domain: a command
+// can signal what an earlier one left running, but not the server.
 #pragma once
 
 #include <memory>
@@ -13,13 +13,13 @@
 
 namespace dsh::os {
 
+class Supervisor;
+
 // A running command, as the server sees it.
 class Supervised {
  public:
   Fd output;
   Fd errors;
-
-  Supervised(Fd control, Fd output_pipe, Fd errors_pipe, std::string request, std::function<void()> on_keeper_lost);
 
   // Ends when the command itself does. Fails if it could not start.
   Task<ExitStatus> exited();
@@ -29,15 +29,17 @@ class Supervised {
   void terminate();
 
  private:
-  void write_request();
+  friend class Supervisor;
+  Supervised(Supervisor& supervisor, Fd keeper, std::string unsent);
+
+  void write_unsent();
   void read_report();
 
-  Fd control_;
-  FdWatch watch_;
-  std::string request_;
+  Supervisor& supervisor_;
+  Fd keeper_;
+  std::optional<FdWatch> watch_;  // Empty once all is gone.
+  std::string unsent_;
   std::string report_;
-  std::function<void()> on_keeper_lost_;
-  bool gone_ = false;
   Condition changed_;
 };
 
@@ -47,15 +49,19 @@ class Supervisor {
   static Result<Supervisor> start(bool confined);
 
   // The program's `env` overrides this process's. Fails with CHANNEL_CLOSED if a command has killed the nursery.
-  Result<std::unique_ptr<Supervised>> run(const Program& program, Millis grace) const;
+  Result<std::unique_ptr<Supervised>> run(const Program& program, Millis grace);
   // Kills every descendant of this process, and waits for them.
   void end_all();
 
  private:
-  Supervisor(Fd jobs, Pid nursery) : jobs_(std::move(jobs)), nursery_(nursery) {}
+  friend class Supervised;
+  Supervisor(Fd requests, Pid nursery) : requests_(std::move(requests)), nursery_(nursery) {}
 
-  Fd jobs_;
+  Result<Fd> take_keeper();
+
+  Fd requests_;
   Pid nursery_;
+  std::vector<Fd> idle_keepers_;
 };
 
 // Moves the standard input and output to descriptors of their own, leaving /dev/null in their place.

@@ -6,6 +6,8 @@ namespace dsh::world {
 namespace {
 
 constexpr size_t max_unsent_bytes = 256 << 10;
+// Most commands end sooner, and their output then goes in one piece instead of waking two processes for each line.
+constexpr Millis first_read_delay{5};
 constexpr std::array streams{OutputStream::out, OutputStream::err};
 
 const os::Fd& pipe_of(const os::Supervised& process, OutputStream stream) {
@@ -66,9 +68,11 @@ RpcPeer::Replied<Run> Commands::run(Run request) {
   Command& command = commands_[id];
   command.owner = std::move(request.owner);
   command.process = std::move(process);
-  for (const OutputStream stream : streams)
-    command.watches[std::to_underlying(stream)].emplace(pipe_of(*command.process, stream).get());
-  set_reading(id, command);
+  command.start_reading.set(first_read_delay, [this, id, &command] {
+    for (const OutputStream stream : streams)
+      command.watches[std::to_underlying(stream)].emplace(pipe_of(*command.process, stream).get());
+    set_reading(id, command);
+  });
 
   const Result<os::ExitStatus> status = co_await attempt(command.process->exited());
   if (command.terminated || command.owner.empty()) {

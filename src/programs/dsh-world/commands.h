@@ -18,6 +18,7 @@ class Commands {
   struct Command {
     std::string owner;
     std::unique_ptr<os::Supervised> process;
+    Timer start_reading;
     std::array<std::optional<FdWatch>, 2> watches;  // By OutputStream; empty once that pipe has ended.
     bool terminated = false;
     bool answered = false;  // Later output is read and dropped, so that survivors neither block nor die of it.

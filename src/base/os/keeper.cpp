@@ -1,0 +1,160 @@
+#include "base/os/keeper.h"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/os/file.h"
+#include "base/os/system.h"
+#include "base/text.h"
+
+namespace dsh::os::keeper {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+std::vector<Pid> children_of(Pid parent) {
+  std::vector<Pid> children;
+  const std::string threads = fmt::format("/proc/{}/task", parent);
+  for (const std::string& thread : list_directory(threads)) {
+    const std::string listing = read_file(fmt::format("{}/{}/children", threads, thread), 64 << 20).value_or("");
+    for (std::string_view rest = listing; !rest.empty();)
+      children.push_back(std::stoi(std::string(text::take_until(rest, ' '))));
+  }
+  return children;
+}
+
+// Sends `signal` to all descendants of this process but `spared` and its own. Returns whether there were any.
+bool signal_descendants(int signal, Pid spared = 0) {
+  std::vector<Pid> tree = children_of(getpid());
+  std::erase(tree, spared);
+  for (size_t next = 0; next < tree.size(); ++next) {
+    std::ranges::copy(children_of(tree[next]), std::back_inserter(tree));
+    kill(tree[next], signal);
+  }
+  return !tree.empty();
+}
+
+// Repeats, because a process may fork between being listed and being killed. Bounded, because a process that has
+// become another user's, or is stuck in the kernel, cannot be killed.
+void kill_all(const std::function<void()>& reap, Pid spared = 0) {
+  for (const auto limit = Clock::now() + std::chrono::seconds(2);
+       signal_descendants(SIGKILL, spared) && Clock::now() < limit;) {
+    usleep(100);
+    reap();
+  }
+}
+
+void reap_any() {
+  while (waitpid(-1, nullptr, WNOHANG) > 0) {
+  }
+}
+
+class Keeper {
+ public:
+  explicit Keeper(Fd control) : control_(std::move(control)) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    sigset_t child_exits;
+    sigemptyset(&child_exits);
+    sigaddset(&child_exits, SIGCHLD);
+    child_exits_ = Fd(signalfd(-1, &child_exits, SFD_CLOEXEC | SFD_NONBLOCK));
+  }
+
+  void serve() {
+    // A byte without pipes asked to terminate a command that had already ended.
+    while (auto pipes = receive_fds(control_)) {
+      if (pipes->size() == 2 && !keep(std::move(*pipes))) return;
+    }
+  }
+
+ private:
+  // Returns whether it is rid of all that the command started.
+  bool keep(std::vector<Fd> pipes) {
+    std::string request;
+    while (!request.contains('\n') && control_.read_available(request) != Input::ended) {
+    }
+    std::string_view after_job = request;
+    Result<Job> job = from_json_text<Job>(text::take_line(after_job));
+    if (!job) return false;
+    job->program.env = overriding(inherited_, job->program.env);
+    const Result<Pid> started = spawn(job->program, {-1, pipes[0].get(), pipes[1].get()});
+    pipes.clear();
+    if (started) {
+      command_ = *started;
+      if (!after_job.empty() || !wait_for_all(std::nullopt)) terminate(Millis(job->grace_ms));
+    } else {
+      unsent_ = to_json_text(Report{.error = started.error()}) + '\n';
+    }
+    if (!reap()) return false;
+    unsent_ += '\n';
+    send();
+    return true;
+  }
+
+  void send() { std::ignore = write_all(control_.get(), std::exchange(unsent_, ""), "keeper"); }
+
+  // Returns whether no child is left.
+  bool reap() {
+    int status = 0;
+    Pid ended = 0;
+    while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
+      if (ended != command_) continue;
+      unsent_ += to_json_text(Report{.wait_status = status}) + '\n';
+      command_ = 0;
+    }
+    return ended < 0;
+  }
+
+  // Returns false if the deadline passes first or, without a deadline, if termination is asked for.
+  bool wait_for_all(std::optional<Clock::time_point> deadline) {
+    const short from_server = deadline ? 0 : POLLIN;  // A hang-up is reported either way.
+    std::array<pollfd, 2> events{{{child_exits_.get(), POLLIN, 0}, {control_.get(), from_server, 0}}};
+    for (std::string discarded; !reap(); discarded.clear()) {
+      send();
+      const auto left =
+          deadline ? std::max(std::chrono::ceil<Millis>(*deadline - Clock::now()), Millis(0)) : Millis(-1);
+      if (poll(events.data(), events.size(), static_cast<int>(left.count())) == 0 || events[1].revents != 0)
+        return false;
+      child_exits_.read_available(discarded);
+    }
+    return true;
+  }
+
+  // The grace period ends with the server: its host may be resumed at once, and must not find the command at work.
+  void terminate(Millis grace) {
+    signal_descendants(SIGTERM);
+    if (!wait_for_all(Clock::now() + grace)) kill_all([this] { reap(); });
+  }
+
+  Fd control_;
+  Fd child_exits_;
+  std::vector<std::string> inherited_ = environment();
+  Pid command_ = 0;
+  std::string unsent_;
+};
+
+}  // namespace
+
+void run_nursery(const Fd& requests) {
+  // A command's stray `pkill` must not end its own supervision.
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+  while (auto sockets = receive_fds(requests)) {
+    reap_any();
+    if (sockets->size() != 1 || fork() != 0) continue;
+    close(requests.get());
+    Keeper(std::move(sockets->front())).serve();
+    break;
+  }
+  _exit(0);
+}
+
+void kill_descendants(Pid spared) { kill_all(reap_any, spared); }
+
+}  // namespace dsh::os::keeper

@@ -4,9 +4,10 @@
 #include "kernel/launch.h"
 #include "kernel/loader.h"
 #include "plugins/agent/agents.h"
+#include "plugins/fs/fs.h"
 #include "plugins/llm/llm.h"
 #include "plugins/sandbox/policy.h"
-#include "plugins/subprocess/subprocess.h"
+#include "plugins/shell/shell.h"
 
 namespace dsh {
 namespace {
@@ -56,6 +57,12 @@ class Checkup {
     add("ok", co_await llm->check(ctx_.scope(), model.provider));
   }
 
+  template <class Seam>
+  void note_if_unconfined() {
+    if (const auto* provider = ctx_.find<Seam>(); provider && provider->ignores_policy())
+      add("gap", fmt::format("the {} provider works outside the sandbox, so none of this binds it", Seam::key));
+  }
+
   Task<> check_sandbox(Stop stop) {
     auto* sandbox = ctx_.find<Sandbox>();
     const auto* policies = ctx_.find<SandboxPolicy>();
@@ -66,6 +73,8 @@ class Checkup {
     add("backend", fmt::format("{}{}", confined.backend, confined.gaps.empty() ? "" : " (partial)"));
     for (const std::string& guarantee : confined.enforced) add("enforced", guarantee);
     for (const std::string& gap : confined.gaps) add("gap", gap);
+    note_if_unconfined<Shell>();
+    note_if_unconfined<Fs>();
     for (const std::string& freedom : confined.open) add("open", freedom);
     for (const char* program : {"bash", "rg"}) {
       auto* subprocess = ctx_.find<Subprocess>();

@@ -3,6 +3,7 @@
 #include <iconv.h>
 #include <uchardet/uchardet.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <memory>
@@ -46,6 +47,8 @@ std::string detect_charset(std::string_view bytes) {
   uchardet_data_end(detector.get());
   const std::string charset = uchardet_get_charset(detector.get());
   if (charset == "GB18030" && convert(bytes, "GBK", "UTF-8")) return "GBK";
+  // iconv's SHIFT_JIS turns backslashes into yen signs, and lacks the characters that Windows added.
+  if (charset == "SHIFT_JIS") return "CP932";
   return charset.empty() ? "UTF-8" : charset;
 }
 
@@ -70,9 +73,16 @@ Result<std::string> encode_text(std::string_view text, const Encoding& encoding)
   std::string marked = encoding.bom ? std::string(text::utf8_bom).append(text::without_bom(text)) : std::string(text);
   if (encoding.charset == "UTF-8") return marked;
   auto bytes = convert(marked, "UTF-8", encoding.charset);
-  if (bytes) return std::move(*bytes);
+  size_t lost_at = bytes ? 0 : bytes.error();
+  if (bytes) {
+    // iconv silently puts a look-alike in place of some characters.
+    const std::string read_back = convert(*bytes, encoding.charset, "UTF-8").value_or("");
+    if (read_back == marked) return std::move(*bytes);
+    lost_at =
+        text::head(marked, static_cast<size_t>(std::ranges::mismatch(marked, read_back).in1 - marked.begin())).size();
+  }
   return fail("UNENCODABLE", "its encoding, {}, cannot hold the character \"{}\"", encoding.charset,
-              text::first_characters(std::string_view(marked).substr(bytes.error()), 1));
+              text::first_characters(std::string_view(marked).substr(lost_at), 1));
 }
 
 }  // namespace dsh

@@ -159,7 +159,11 @@ Result<> confine_self(const Confinement& confinement, int max_abi) {
 
 Result<> isolate_from_parent() {
   if (landlock_abi() < landlock_abi_signals) return {};
-  return DSH_TRY(Ruleset::create({.scoped = scope_signal})).enforce();
+  // Each layer forbids moves between folders unless it grants them.
+  const Ruleset ruleset =
+      DSH_TRY(Ruleset::create({.handled_access_fs = LANDLOCK_ACCESS_FS_REFER, .scoped = scope_signal}));
+  DSH_TRY(ruleset.allow("/", LANDLOCK_ACCESS_FS_REFER));
+  return ruleset.enforce();
 }
 
 Failed execute(const std::vector<std::string>& argv) {

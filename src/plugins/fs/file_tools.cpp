@@ -12,6 +12,7 @@ Result<std::string> path_argument(const ToolCall& call, std::string_view path) {
     return fail("INVALID_ARGS", "the path is empty or holds a NUL character");
   // Taken literally, it would make a folder named ~, which someone would later try to remove.
   if (path.starts_with("~/")) return os::join_path(os::user_home(), path.substr(2));
+  while (path.starts_with("./") && !path.starts_with(".//")) path.remove_prefix(2);
   return os::join_path(call.session().header().cwd, path);
 }
 

@@ -52,6 +52,8 @@ class Fs {
   static constexpr size_t max_transfer_bytes = 64 << 20;
   virtual ~Fs() = default;
 
+  // True if it reaches real files that a call's policy forbids.
+  virtual bool ignores_policy() const { return false; }
   // For each path, nothing if it cannot be reached.
   virtual Task<std::vector<std::optional<FileInfo>>> stat(Policy policy, std::vector<std::string> paths, Stop stop) = 0;
   // Refuses anything but a regular file.

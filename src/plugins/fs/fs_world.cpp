@@ -11,6 +11,8 @@ class WorldFs : public Fs {
  public:
   WorldFs(Worlds& worlds, bool confined) : worlds_(worlds), confined_(confined) {}
 
+  bool ignores_policy() const override { return !confined_; }
+
   Task<std::vector<std::optional<FileInfo>>> stat(Policy policy, std::vector<std::string> paths, Stop stop) override {
     const size_t count = paths.size();
     auto reply = co_await call(std::move(policy), world::Stat{std::move(paths)}, std::move(stop), "");

@@ -1,6 +1,9 @@
 // The write and edit tools.
+#include <algorithm>
+
 #include "base/encoding.h"
 #include "base/os/file.h"
+#include "base/text.h"
 #include "kernel/events.h"
 #include "plugins/fs/events.h"
 #include "plugins/fs/file_tools.h"
@@ -14,8 +17,7 @@ constexpr const char* write_description =
     "edit.";
 constexpr const char* edit_description =
     "Replace exact text in a file that you have read. old_string must match in one place only, indentation included "
-    "and line "
-    "numbers left out. The file keeps its encoding and line endings.";
+    "and line numbers left out. The file keeps its encoding and line endings.";
 
 struct WriteArgs {
   std::string path;
@@ -72,6 +74,7 @@ struct Target {
 template <class Intent>
 Task<Target> open_target(const FileTools& files, std::string named, const Escalation& escalation, ToolCall& call) {
   const std::string path = co_await path_argument(call, named);
+  if (path.ends_with('/')) co_return fail("INVALID_ARGS", "{} names a folder, not a file", path);
   Target target{co_await files.policies.for_call(call, escalation), path};
   const Result<FileSlice> current =
       co_await attempt(files.fs.read(target.policy, path, 0, FileTools::max_whole_file_bytes + 1, call.stop));
@@ -93,9 +96,22 @@ Task<Target> open_target(const FileTools& files, std::string named, const Escala
   co_return target;
 }
 
+// New characters would go in as UTF-8, among bytes that are something else.
+bool mixes_encodings(std::string_view before, std::string_view after) {
+  const auto is_not_ascii = [](unsigned char byte) { return byte >= 0x80; };
+  return !text::is_clean(after) &&
+         std::ranges::count_if(after, is_not_ascii) > std::ranges::count_if(before, is_not_ascii);
+}
+
 Task<Change> save(const FileTools& files, Target target, Edited edited, ToolCall& call) {
   if (edited.text.contains('\0'))
     co_return fail("INVALID_ARGS", "a text file cannot hold a NUL character; write binary data with bash");
+  if (target.content && mixes_encodings(target.content->text, edited.text)) {
+    co_return fail("FS_UNENCODABLE",
+                   "{} was left as it is: it is not valid UTF-8 and its encoding is unknown, so only ASCII can be "
+                   "added; convert it with iconv first",
+                   target.path);
+  }
   Result<std::string> bytes = encode_text(edited.text, target.content ? target.content->encoding : Encoding());
   if (!bytes) co_return fail("FS_UNENCODABLE", "{} was left as it is: {}", target.path, bytes.error().message);
 

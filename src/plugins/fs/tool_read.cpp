@@ -10,8 +10,7 @@ namespace {
 
 constexpr const char* description =
     "Read a text file, with line numbers. A long file comes in parts; the footer gives the next offset. Read a file "
-    "before you "
-    "edit or overwrite it. Several reads in one reply run at once.";
+    "before you edit or overwrite it. Several reads in one reply run at once.";
 
 constexpr size_t piece_bytes = 1 << 20;
 constexpr int64_t max_scan_bytes = int64_t{2} << 30;
@@ -43,12 +42,14 @@ struct Excerpt {
   int64_t offset = 1;
   std::vector<Line> lines;
   std::optional<int64_t> total_lines;  // Not counted in a huge file.
+  std::string encoding;                // Empty for UTF-8.
 
   void describe(Fields& fields) {
     fields.required("path", path);
     fields.required("offset", offset);
     fields.required("lines", lines);
     fields.optional("totalLines", total_lines);
+    fields.sparse("encoding", encoding);
   }
 };
 
@@ -139,22 +140,30 @@ Task<Excerpt> read(const FileTools& files, const Args& args, ToolCall& call) {
 
   Window window(args, files.config);
   bool reached_end = true;
+  std::string encoding;
   if (std::cmp_greater(slice.info.size, FileTools::max_whole_file_bytes)) {
     reached_end = co_await scan_huge_file(files.fs, policy, slice, window, call.stop);
   } else {
     if (slice.bytes.size() == piece_bytes)
       slice = co_await files.fs.read(policy, path, 0, FileTools::max_whole_file_bytes, call.stop);
-    window.feed((co_await decode(slice)).text);
+    const DecodedText decoded = co_await decode(slice);
+    window.feed(decoded.text);
+    if (decoded.encoding.charset != "UTF-8")
+      encoding = decoded.encoding.charset + (decoded.encoding.bom ? "" : " (a guess)");
+    if (!text::is_clean(decoded.text)) encoding = "unknown; bytes that are not UTF-8 show as \uFFFD";
   }
   window.end_line();
   if (window.lines.empty() && args.offset > 1)
     co_return fail("FS_NOT_FOUND", "{} has only {} lines, so there is no line {}", path, window.count, args.offset);
   emit(call.agent.scope(), FileObserved{{call, slice.info.path}, slice.info.version});
-  co_return {path, args.offset, std::move(window.lines), reached_end ? std::optional(window.count) : std::nullopt};
+  co_return {path, args.offset, std::move(window.lines), reached_end ? std::optional(window.count) : std::nullopt,
+             std::move(encoding)};
 }
 
 std::string render(const Excerpt& excerpt) {
-  std::string text = fmt::format("<path>{}</path>\n<type>file</type>\n<content>\n", excerpt.path);
+  std::string text = fmt::format("<path>{}</path>\n<type>file</type>\n", excerpt.path);
+  if (!excerpt.encoding.empty()) text += fmt::format("<encoding>{}</encoding>\n", excerpt.encoding);
+  text += "<content>\n";
   for (const Line& line : excerpt.lines) text += fmt::format("{}: {}\n", line.number, line.text);
   const int64_t last = excerpt.offset + std::ssize(excerpt.lines) - 1;
   if (excerpt.total_lines == last) return text + fmt::format("\n(End of file: {} lines.)\n</content>", last);

@@ -123,6 +123,7 @@ class LocalSandbox : public Sandbox {
     } else {
       if (!paths.writable.empty()) add_each("--write", {"/dev/shm"});
       add_each("--hide", paths.hidden);
+      add_each("--hide", {"/dev/pts"});  // The user's terminals, whose keystrokes a reader would get.
       add_each("--reveal", paths.revealed);
     }
     words.emplace_back("--");
@@ -135,6 +136,7 @@ class LocalSandbox : public Sandbox {
     Confined confined{
         .backend = fmt::format("{}Landlock ABI {}, seccomp", mounts ? "bubblewrap, " : "", abi),
         .open = {"the network", "reading other files", "git's hooks and config inside a writable workspace"}};
+    if (!mounts && !paths.writable.empty()) confined.open.emplace_back("the host's /dev/shm, for writing too");
     const auto state = [&](bool holds, std::string guarantee, std::string gap) {
       (holds ? confined.enforced : confined.gaps).push_back(holds ? std::move(guarantee) : std::move(gap));
     };

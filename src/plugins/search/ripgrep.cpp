@@ -23,7 +23,7 @@ Task<SearchOutput> Ripgrep::search(ToolCall& call, std::string path, std::vector
   const Policy policy = policies.for_session(call.session());
   const std::string root = path.empty() ? call.session().header().cwd : co_await path_argument(call, path);
   const std::optional<FileInfo> info = (co_await fs.stat(policy, {root}, call.stop)).at(0);
-  if (!info) co_return fail("SEARCH_FAILED", "{} does not exist", root);
+  if (!info) co_return fail("SEARCH_FAILED", "{} does not exist or is out of reach", root);
   if (info->type == FileType::other) co_return fail("SEARCH_FAILED", "{} is a FIFO, socket or device", root);
 
   // Globs match from where ripgrep runs.
@@ -54,7 +54,8 @@ Task<SearchOutput> Ripgrep::search(ToolCall& call, std::string path, std::vector
     co_return fail("SEARCH_FAILED", "{} (is ripgrep installed?)", exit.error().message);
   if (!exit) co_return Failed(exit.error());
 
-  const bool refused = exit->exit_code == 2 && output.bytes.empty() && !complaint.contains("(os error");
+  const bool met_unreadable = complaint.contains(" (os error ") && !complaint.contains("regex parse error");
+  const bool refused = exit->exit_code == 2 && output.bytes.empty() && !met_unreadable;
   if (refused && !complaint.contains("No files were searched"))
     co_return fail("SEARCH_INVALID_PATTERN", "{}", text::trim(complaint));
   if (exit->timed_out) {
@@ -64,7 +65,7 @@ Task<SearchOutput> Ripgrep::search(ToolCall& call, std::string path, std::vector
     output.caveat = "The search stopped early because it found so much; narrow the pattern or the path.";
   } else if (!exit->signal.empty()) {
     co_return fail("SEARCH_FAILED", "ripgrep was killed by {}", exit->signal);
-  } else if (complaint.contains("(os error")) {
+  } else if (met_unreadable) {
     output.caveat = "Some paths could not be searched: " + text::one_line(complaint, 200);
   }
   co_return output;
@@ -75,6 +76,13 @@ std::string Ripgrep::save_whole(const ToolCall& call, std::string_view list) con
   return file && (*file)->append(list) ? fmt::format("All are listed in {}", (*file)->path())
                                        : "Narrow the search to see the rest.";
 }
+
+std::string ripgrep_glob(std::string_view glob) {
+  if (glob.starts_with("./")) glob.remove_prefix(1);
+  return (glob.starts_with('#') ? "\\" : "") + std::string(glob);
+}
+
+std::string path_line(const std::string& path) { return path.contains('\n') ? to_json_text(path) : path; }
 
 std::string shown_path(const ToolCall& call, const SearchOutput& output, std::string_view found) {
   const std::string& cwd = call.session().header().cwd;

@@ -44,6 +44,12 @@ struct Ripgrep {
   std::string save_whole(const ToolCall& call, std::string_view list) const;
 };
 
+// A model's glob as ripgrep takes it, where ./ is written / and a leading # starts a comment.
+std::string ripgrep_glob(std::string_view glob);
+
+// A path on one line: quoted, if it holds a line break.
+std::string path_line(const std::string& path);
+
 // A path from ripgrep's output, relative to the workspace if it lies there.
 std::string shown_path(const ToolCall& call, const SearchOutput& output, std::string_view found);
 

@@ -33,12 +33,29 @@ struct Listing {
   }
 };
 
+// ripgrep matches below one folder, so a pattern that starts elsewhere gives up its plain folders to the path.
+Args rooted(Args args, const std::string& cwd) {
+  const std::string& pattern = args.pattern;
+  const bool climbs = pattern.starts_with("../");
+  if (!climbs && !pattern.starts_with('/') && !pattern.starts_with("~/")) return args;
+  const size_t plain = os::is_within(pattern, cwd) ? cwd.size() : 0;  // The workspace's name may hold brackets.
+  const size_t slash = pattern.rfind('/', pattern.find_first_of("*?[{\\", plain));
+  const std::string folder = pattern.substr(0, slash + 1);
+  return {pattern.substr(slash), climbs && !args.path.empty() ? os::join_path(args.path, folder) : folder};
+}
+
+std::string as_lines(std::span<const std::string> paths) {
+  std::string text;
+  for (const std::string& path : paths) text.append(text.empty() ? "" : "\n").append(path_line(path));
+  return text;
+}
+
 Task<Listing> glob(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
+  if (text::trim(args.pattern).empty()) co_return fail("INVALID_ARGS", "the pattern is empty; * matches every file");
   const std::string& cwd = call.session().header().cwd;
-  // Models often give the pattern from the workspace's own path, or from ./
-  std::string pattern = args.pattern.starts_with("./") ? args.pattern.substr(1) : args.pattern;
-  if (args.path.empty() && pattern.starts_with(cwd + "/")) pattern.erase(0, cwd.size());
-  const SearchOutput output = co_await ripgrep.search(call, args.path, {"--files", "--no-ignore", "--glob", pattern});
+  const Args wanted = rooted(args, cwd);
+  const SearchOutput output =
+      co_await ripgrep.search(call, wanted.path, {"--files", "--no-ignore", "--glob", ripgrep_glob(wanted.pattern)});
 
   std::vector<std::string> paths;
   std::vector<std::string> absolute;
@@ -58,14 +75,14 @@ Task<Listing> glob(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
   for (auto& [age, path] : by_age) listing.paths.push_back(std::move(path));
   if (const auto most = static_cast<size_t>(ripgrep.config.glob_max_results); listing.paths.size() > most) {
     listing.note = fmt::format("These are the newest {} of {} files. {} {}", most, listing.paths.size(),
-                               ripgrep.save_whole(call, text::join(listing.paths, "\n") + '\n'), listing.note);
+                               ripgrep.save_whole(call, as_lines(listing.paths) + '\n'), listing.note);
     listing.paths.resize(most);
   }
   co_return listing;
 }
 
 std::string render(const Listing& listing) {
-  const std::string text = listing.paths.empty() ? "No files found." : text::join(listing.paths, "\n");
+  const std::string text = listing.paths.empty() ? "No files found." : as_lines(listing.paths);
   return listing.note.empty() ? text : fmt::format("{}\n\n[{}]", text, text::trim(listing.note));
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <charconv>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "plugins/search/ripgrep.h"
@@ -9,8 +10,7 @@ namespace {
 
 constexpr const char* description =
     "Search the contents of files with a regular expression, and get the matching lines with their numbers. Files that "
-    "git "
-    "ignores and binary files are skipped.";
+    "git ignores and binary files are skipped.";
 
 constexpr size_t max_shown_bytes = 50 << 10;
 
@@ -54,10 +54,49 @@ struct Matches {
 std::string by_file(std::span<const Match> matches) {
   std::string text;
   for (std::string_view file; const Match& match : matches) {
-    if (std::exchange(file, match.path) != match.path) text += fmt::format("\n{}\n", match.path);
+    if (std::exchange(file, match.path) != match.path) text += fmt::format("\n{}\n", path_line(match.path));
     text += fmt::format("Line {}: {}\n", match.line_number, match.line);
   }
   return text;
+}
+
+// ripgrep's --glob overrides the ignore rules. A file type does not, but sees only a file's name.
+struct Include {
+  explicit Include(std::string_view given) : glob(ripgrep_glob(given)) {
+    if (given.starts_with('!')) {
+      options = {"--glob", glob};
+      return;
+    }
+    while (given.starts_with("**/")) given.remove_prefix(3);
+    const std::string_view name = given.substr(given.rfind('/') + 1);
+    const bool is_type =
+        !name.empty() && !name.contains(':') && std::ranges::count(name, '{') == std::ranges::count(name, '}');
+    if (is_type) options = {"--type-add", fmt::format("include:{}", name), "--type", "include"};
+    needs_listing = !given.empty() && (!is_type || name != given);
+  }
+
+  std::string glob;
+  std::vector<std::string> options;
+  bool needs_listing = false;  // The options let through more than the glob does.
+};
+
+// Each match is `path NUL number:text`, and a path may hold line breaks. Between them are notices of binary files.
+std::optional<Match> take_match(std::string_view& rest, std::string& notice) {
+  std::string_view path = rest.substr(0, rest.find('\0'));
+  if (const size_t at = path.find(" byte around offset ");
+      at != std::string_view::npos && path.substr(at).contains('\n')) {
+    const size_t end = path.find('\n', at);
+    if (notice.empty()) notice = text::one_line(path.substr(0, end), 300);
+    rest.remove_prefix(end + 1);
+    return {};
+  }
+  text::take_until(rest, '\0');
+  if (!rest.contains('\n')) return {};
+  std::string_view line = text::take_line(rest);
+  const std::string_view number = text::take_until(line, ':');
+  Match match{std::string(path), 0, std::string(line)};
+  std::from_chars(number.begin(), number.end(), match.line_number);
+  return match;
 }
 
 Task<Matches> grep(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
@@ -71,23 +110,24 @@ Task<Matches> grep(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
                                    std::to_string(max_line_bytes),
                                    "--regexp",
                                    args.pattern};
-  if (!args.include.empty()) options.insert(options.end(), {"--glob", args.include});
+  const Include include(args.include);
+  options.insert(options.end(), include.options.begin(), include.options.end());
   const SearchOutput output = co_await ripgrep.search(call, args.path, std::move(options));
 
-  // Each is `path NUL number:text`. Other lines say that a binary file matches.
-  Matches found{.note = output.caveat};
+  SearchOutput listing;
+  if (include.needs_listing) listing = co_await ripgrep.search(call, args.path, {"--files", "--glob", include.glob});
+  std::unordered_set<std::string_view> included;
+  for (std::string_view rest = listing.bytes; !rest.empty();) included.insert(text::take_until(rest, '\0'));
+
+  Matches found{.note = output.caveat.empty() ? listing.caveat : output.caveat};
   for (std::string_view rest = output.bytes; rest.contains('\n');) {
-    std::string_view line = text::take_line(rest);
-    const std::string_view path = text::take_until(line, '\0');
-    const std::string_view number = text::take_until(line, ':');
-    Match match{
-        shown_path(call, output, path), 0,
-        text::clean(text::head(line, max_line_bytes)) + (line.size() > max_line_bytes ? "… [line truncated]" : "")};
-    if (std::from_chars(number.begin(), number.end(), match.line_number).ec == std::errc()) {
-      found.shown.push_back(std::move(match));
-    } else if (found.note.empty() && path.contains("binary file")) {
-      found.note = text::one_line(path, 300);
-    }
+    std::optional<Match> match = take_match(rest, found.note);
+    if (!match || (include.needs_listing && !included.contains(match->path))) continue;
+    match->path = shown_path(call, output, match->path);
+    if (match->line.size() > max_line_bytes)
+      match->line = fmt::format("{}… [line truncated]", text::head(match->line, max_line_bytes));
+    match->line = text::clean(match->line);
+    found.shown.push_back(std::move(*match));
   }
   std::ranges::sort(found.shown);
 
@@ -106,6 +146,7 @@ Task<Matches> grep(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
 }
 
 std::string render(const Matches& found) {
+  if (found.total == 0 && !found.note.empty()) return fmt::format("No lines to show.\n\n[{}]", found.note);
   const std::string text = found.total == 0 ? "No matches found.\n"
                                             : fmt::format("Found {} match{}.\n{}", found.total,
                                                           found.total == 1 ? "" : "es", by_file(found.shown));

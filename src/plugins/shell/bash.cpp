@@ -39,6 +39,8 @@ class Bash : public Shell {
   Bash(Setting<Config> config, bool confined, Subprocess& subprocess, SpillStore& spill, const Launch& launch)
       : config_(std::move(config)), confined_(confined), subprocess_(subprocess), spill_(spill), launch_(launch) {}
 
+  bool ignores_policy() const override { return !confined_; }
+
   Task<ShellResult> run(ShellRequest request) override {
     if (request.command.size() > max_command_bytes) {
       co_return fail("INVALID_ARGS", "a command can hold at most {} bytes; write it to a file, and run that",

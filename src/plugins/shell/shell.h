@@ -60,6 +60,8 @@ class Shell {
   static constexpr std::string_view key = "shell";
   virtual ~Shell() = default;
 
+  // True if it runs commands that a request's policy does not confine.
+  virtual bool ignores_policy() const { return false; }
   // A command that fails, times out or is stopped is a result. Only one that cannot be run is a failure.
   virtual Task<ShellResult> run(ShellRequest request) = 0;
 };

@@ -1,6 +1,6 @@
-#include "base/os/file.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
+#include "plugins/fs/file_tools.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/shell/live_output.h"
 #include "plugins/shell/shell.h"
@@ -11,11 +11,9 @@ namespace {
 
 constexpr const char* description =
     "Run a command with `bash -c` and get its output and exit code. Each call is a new shell: cd and variables do not "
-    "carry "
-    "over. There is no terminal and stdin is empty. Something started with & keeps running until the session ends; "
-    "redirect "
-    "its output to a file. Long output is cut in the middle and saved to a file. Use read, grep, glob and edit for "
-    "files.";
+    "carry over. There is no terminal and stdin is empty. Something started with & keeps running until the session "
+    "ends; redirect its output to a file. Long output is cut in the middle and saved to a file. Use read, grep, glob "
+    "and edit for files.";
 
 struct Args {
   std::string command;
@@ -50,10 +48,11 @@ std::string render(const ShellResult& result) {
 Result<> apply(Context& ctx, Tools& tools, Shell& shell, SandboxPolicy& policies) {
   const auto run = [&](const Args& args, ToolCall& call) -> Task<ShellResult> {
     if (text::trim(args.command).empty()) co_return fail("INVALID_ARGS", "the command is empty");
-    const std::string& cwd = call.session().header().cwd;
+    std::string workdir = call.session().header().cwd;
+    if (!args.workdir.empty()) workdir = co_await path_argument(call, args.workdir);
     LiveOutput live(call);
     ShellRequest request{.command = args.command,
-                         .workdir = args.workdir.empty() ? cwd : os::join_path(cwd, args.workdir),
+                         .workdir = std::move(workdir),
                          .policy = co_await policies.for_call(call, args.escalation),
                          .session_id = call.agent.id(),
                          .on_output = [&](OutputStream stream, std::string_view bytes) { live.add(stream, bytes); },

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "kernel/plugin.h"
 #include "plugins/agent/events.h"
 #include "plugins/subprocess/subprocess.h"
@@ -11,6 +13,9 @@ class WorldSubprocess : public Subprocess {
   WorldSubprocess(Context& ctx, Worlds& worlds) : ctx_(ctx), worlds_(worlds) {}
 
   Task<ProcessExit> run(ProcessSpec spec) override {
+    // The channel would replace it, and a different command would run.
+    if (std::ranges::any_of(spec.argv, [](const std::string& word) { return word.contains('\0'); }))
+      co_return fail("INVALID_ARGS", "a command or pattern cannot hold a NUL character");
     const Context::Hold hold(ctx_);
     const std::shared_ptr<World> world = co_await worlds_.acquire(spec.policy, spec.stop);
     const int64_t id = world->route_output(spec.on_output);

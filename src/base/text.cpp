@@ -39,7 +39,9 @@ std::string replace_unless(std::string_view bytes, auto allowed) {
     out += bytes.substr(0, good);
     if (good == bytes.size()) return out;
     out += replacement;
-    bytes.remove_prefix(good + 1);
+    bytes.remove_prefix(good);
+    const std::string_view refused = first_characters(bytes, 1);
+    bytes.remove_prefix(is_clean(refused) ? refused.size() : 1);
   }
 }
 

@@ -4,6 +4,7 @@
 #include "base/rpc.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/foreign/known_events.h"
 #include "plugins/foreign/protocol.h"
 #include "plugins/sandbox/environment.h"
 #include "plugins/sandbox/sandbox.h"
@@ -47,6 +48,7 @@ class PluginProcess {
       co_await explain(reply.error(), deadline);
     }
     for (const auto& [event, prepend] : reply->value.listeners) {
+      co_await foreign::require_known_event(event);
       ctx_.on_foreign(
           event,
           {std::bind_front(&PluginProcess::notify, this, event), std::bind_front(&PluginProcess::call, this, event)},

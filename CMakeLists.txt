@@ -19,7 +19,7 @@ if(DSH_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 else()
-  add_link_options(-static-libstdc++ -static-libgcc -Wl,-z,pack-relative-relocs)
+  add_link_options(-static-libstdc++ -static-libgcc -Wl,-z,pack-relative-relocs,--icf=safe)
 endif()
 
 include(cmake/Libraries.cmake)

@@ -1,7 +1,7 @@
 // The codec of each kind of field. Include base/describe.h instead.
 #pragma once
 
-#include "base/describe.h"
+#include "base/fields.h"
 
 namespace dsh {
 namespace detail {
@@ -28,7 +28,6 @@ DSH_DECLARE_CODEC(std::string);
 DSH_DECLARE_CODEC(bool);
 DSH_DECLARE_CODEC(double);
 DSH_DECLARE_CODEC(Json);
-DSH_DECLARE_CODEC(AnyValue);
 
 template <std::signed_integral T>
 struct CodecFor<T> {

@@ -16,7 +16,7 @@ Fiber::Fiber(Kernel& kernel, Context* parent, Plugin plugin, Mount mount)
       scope_(parent ? &parent->scope() : nullptr) {
   if (mount_.own_scope) scope_ = &own_scope_.emplace(scope_, mount_.label);
   for (auto& [key, realm] : mount_.isolate) {
-    realm = realm.empty() ? fmt::format("#{}", kernel_.next_serial()) : "@" + realm;
+    realm = realm.empty() ? fmt::format("#{}", kernel_.next_serial()) : fmt::format("@{}", realm);
   }
   std::ranges::copy(mount_.inject, std::back_inserter(plugin_.inject));
   for (const std::string& key : plugin_.inject) {

@@ -11,6 +11,11 @@ namespace dsh {
 class Scope;
 class Sessions;
 
+template <class Data>
+concept HasMessage = requires(Data data) { data.message; };
+template <class Data>
+concept Ignorable = Data::ignorable;
+
 struct Placement {
   std::optional<std::vector<Seq>> sources;  // The earlier events that this one is made from.
   std::optional<Replacement> replaces;
@@ -32,53 +37,52 @@ class Session {
   Seq append(Data data, Placement placement = {}) {
     return commit({.type = std::string(Data::type),
                    .data = AnyValue::of(std::move(data)),
-                   .on_surface = requires(Data event) { event.message;
+                   .on_surface = HasMessage<Data>,
+                   .ignorable = Ignorable<Data>,
+                   .replaces = std::move(placement.replaces),
+                   .sources = std::move(placement.sources)});
   }
-  , .ignorable = requires { Data::ignorable; }, .replaces = std::move(placement.replaces),
-      .sources = std::move(placement.sources)});
-}  // namespace dsh
-Task<> flush(Durability durability);
+  Task<> flush(Durability durability);
 
-// Ends whatever the log has left open. A call without a result is answered, never run.
-void end_turn(TurnOutcome outcome);
+  // Ends whatever the log has left open. A call without a result is answered, never run.
+  void end_turn(TurnOutcome outcome);
 
-const Surface& surface() const { return projections_.get<Surface>(); }
-const Progress& progress() const { return projections_.get<Progress>(); }
-const Inbox& inbox() const { return projections_.get<Inbox>(); }
+  const Surface& surface() const { return projections_.get<Surface>(); }
+  const Progress& progress() const { return projections_.get<Progress>(); }
+  const Inbox& inbox() const { return projections_.get<Inbox>(); }
 
-// The state of a projection that was registered with `Sessions::project`. It suspends only to catch up, when the
-// projection is newer than this session.
-template <class State>
-Task<const State*> view() {
-  co_return static_cast<const State*>(co_await catch_up(projection_of<State>));
-}
+  // The state of a projection that was registered with `Sessions::project`. It suspends only to catch up, when the
+  // projection is newer than this session.
+  template <class State>
+  Task<const State*> view() {
+    co_return static_cast<const State*>(co_await catch_up(projection_of<State>));
+  }
 
-// Folds the stored log anew, up to the latest event.
-Task<Projections> refold(const ProjectionType& type);
+  // Folds the stored log anew, up to the latest event.
+  Task<Projections> refold(const ProjectionType& type);
 
-// Where its events are announced.
-void set_scope(const Scope& scope) { scope_ = &scope; }
+  // Where its events are announced.
+  void set_scope(const Scope& scope) { scope_ = &scope; }
 
-// Syncs the log, stores the cache and gives up the lock. Nothing may be appended afterwards.
-Task<> close();
+  // Syncs the log, stores the cache and gives up the lock. Nothing may be appended afterwards.
+  Task<> close();
 
-private:
-friend class Sessions;
+ private:
+  friend class Sessions;
 
-Seq commit(SessionEvent event);
-void announce(const SessionEvent& event);
-Task<void*> catch_up(const ProjectionType& type);
+  Seq commit(SessionEvent event);
+  void announce(const SessionEvent& event);
+  Task<void*> catch_up(const ProjectionType& type);
 
-Sessions& owner_;
-const Scope* scope_;
-SessionHeader header_;
-std::unique_ptr<SessionLog> log_;
-Projections projections_;
-Seq next_seq_;
-bool announcing_ = false;
-std::vector<SessionEvent> unannounced_;
-}
-;
+  Sessions& owner_;
+  const Scope* scope_;
+  SessionHeader header_;
+  std::unique_ptr<SessionLog> log_;
+  Projections projections_;
+  Seq next_seq_;
+  bool announcing_ = false;
+  std::vector<SessionEvent> unannounced_;
+};
 
 struct SessionAppended {
   static constexpr std::string_view name = "session/event";

@@ -113,6 +113,30 @@ def test_stores_of_secrets_are_unreadable(dsh, backend):
     assert "classified" not in str(dsh.requests)
 
 
+def test_a_store_made_or_replaced_meanwhile_is_unreadable_too(dsh, backend):
+    make_files(dsh.user_home, {".netrc": "old"})
+
+    def save_atomically():
+        make_files(dsh.user_home, {"staged": "classified"})
+        (dsh.user_home / "staged").rename(dsh.user_home / ".netrc")
+
+    results = dsh.use(
+        bash("true"),
+        after(save_atomically, read("~/.netrc")),
+        after(lambda: make_files(dsh.user_home, {".aws/keys": "classified"}), bash("cat ~/.aws/keys")),
+    )
+    assert results[1].code and "[exit code: 1]" in results[2].text
+    assert "classified" not in str(dsh.requests)
+
+
+def test_a_workspace_that_was_made_again_is_writable(dsh):
+    def clone_again():
+        shutil.rmtree(dsh.work)
+        dsh.work.mkdir()
+
+    assert dsh.use(bash("touch a"), after(clone_again, bash("touch b; ls")))[1].text == "b\n"
+
+
 def test_secrets_are_scrubbed_from_the_environment(dsh, backend):
     names = ["GITHUB_TOKEN", "aws_secret_access_key", "PGPASSWORD", "MYSQL_PWD", "DSH_PRIVATE"]
     dsh.env |= dict.fromkeys(names, "classified") | {"DATABASE_URL": "postgres://me:classified@db/x", "COPY": KEY}

@@ -43,7 +43,7 @@ def test_glob_takes_patterns_as_models_write_them(dsh):
         (glob("*.h", path="."), ["src/b.h"]),
         (glob(f"{dsh.user_home}/*.c"), [outside]),
         (glob("~/**/*.c"), [outside]),
-        (glob("../user/d.c"), [f"{dsh.work}/../user/d.c"]),
+        (glob("../user/d.c"), ["../user/d.c"]),
         (glob("#*#"), ["#e#"]),
         (glob("-f"), ["-f"]),
     ]
@@ -84,6 +84,13 @@ def test_long_lists_go_whole_to_a_file(dsh):
     assert len(files_of(names)) == 100 and "100 of 120" in names.text and len(lines_of(all_names)) == 120
     assert matches.text.startswith("Found 360 matches.") and matches.text.count("Line ") == 250
     assert all_matches.text.count("Line ") == 360
+
+
+def test_glob_orders_a_large_tree(dsh):
+    make_files(dsh.work, {f"f{n}": "" for n in range(5000)})
+    os.utime(dsh.work / "f2500", (2**32, 2**32))
+    (result,) = dsh.use(glob("*"))
+    assert result.text.startswith("f2500\n") and "100 of 5000" in result.text
 
 
 def test_a_search_that_finds_too_much_says_so(dsh):

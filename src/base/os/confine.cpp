@@ -166,6 +166,13 @@ Result<> isolate_from_parent() {
   return ruleset.enforce();
 }
 
+std::string identity_of(const std::string& path) {
+  struct statx info{};
+  if (statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &info) != 0) return "";
+  // Inode numbers are used again.
+  return fmt::format("{}:{}.{}", info.stx_ino, info.stx_btime.tv_sec, info.stx_btime.tv_nsec);
+}
+
 Failed execute(const std::vector<std::string>& argv) {
   std::vector<char*> pointers(argv.size() + 1);
   std::ranges::transform(argv, pointers.begin(),

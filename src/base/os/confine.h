@@ -30,6 +30,10 @@ Result<> confine_self(const Confinement& confinement, int max_abi);
 // Enters a nested Landlock domain, from which the parent cannot be signalled. Does nothing on older kernels.
 Result<> isolate_from_parent();
 
+// Differs once the path leads to another file or folder, from which a mount or a rule has then come off.
+// Empty if it leads nowhere.
+std::string identity_of(const std::string& path);
+
 // Replaces this process with `argv`. Returns only on failure.
 Failed execute(const std::vector<std::string>& argv);
 

@@ -6,6 +6,7 @@ namespace dsh {
 namespace {
 
 constexpr Millis time_limit{120'000};
+constexpr size_t stats_per_message = 2000;  // A message over the channel's limit would end the world.
 
 class WorldFs : public Fs {
  public:
@@ -14,10 +15,15 @@ class WorldFs : public Fs {
   bool ignores_policy() const override { return !confined_; }
 
   Task<std::vector<std::optional<FileInfo>>> stat(Policy policy, std::vector<std::string> paths, Stop stop) override {
-    const size_t count = paths.size();
-    auto reply = co_await call(std::move(policy), world::Stat{std::move(paths)}, std::move(stop), "");
-    reply.value.resize(count);
-    co_return std::move(reply.value);
+    std::vector<std::optional<FileInfo>> infos;
+    while (infos.size() < paths.size()) {
+      const auto batch =
+          std::span(paths).subspan(infos.size(), std::min(paths.size() - infos.size(), stats_per_message));
+      auto reply = co_await call(policy, world::Stat{{batch.begin(), batch.end()}}, stop, "");
+      reply.value.resize(batch.size());
+      std::ranges::move(reply.value, std::back_inserter(infos));
+    }
+    co_return infos;
   }
 
   Task<FileSlice> read(Policy policy, std::string path, int64_t offset, size_t max_bytes, Stop stop) override {

@@ -25,6 +25,7 @@ struct Confined {
   std::vector<std::string> enforced;
   std::vector<std::string> gaps;  // What the mode promises and this backend cannot give here.
   std::vector<std::string> open;  // What the mode does not restrict at all.
+  std::string footing;            // What `Sandbox::footing` gave when this was made.
 };
 
 class Sandbox {
@@ -34,6 +35,8 @@ class Sandbox {
 
   // Fails with SANDBOX_UNAVAILABLE rather than give back a command that would run bare in a confined mode.
   virtual Task<Confined> confine(Policy policy, std::vector<std::string> argv) = 0;
+  // Opaque. Once it changes, what was confined earlier no longer keeps to the policy.
+  virtual std::string footing(const Policy& /*policy*/) const { return ""; }
 };
 
 // The path of dsh-world, which is installed beside this program.

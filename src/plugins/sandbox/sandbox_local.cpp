@@ -75,14 +75,34 @@ class LocalSandbox : public Sandbox {
     if (policy.mode == SandboxMode::danger_full_access)
       co_return {std::move(argv), "none", {}, {}, {"everything that the user may do"}};
     const Backend backend = co_await choose_backend();
+    // What does not exist yet can be neither hidden nor revealed.
+    co_await os::make_private_directories(launch_.spill_folder());
+    std::string found = footing(policy);
     const os::Confinement paths = co_await paths_for(policy);
     Confined confined = report(backend, paths);
+    confined.footing = std::move(found);
     confined.argv = co_await command(backend, paths);
     std::ranges::move(argv, std::back_inserter(confined.argv));
     co_return confined;
   }
 
+  std::string footing(const Policy& policy) const override {
+    if (policy.mode == SandboxMode::danger_full_access) return "";
+    std::string identities = os::identity_of(policy.workspace);
+    for (const std::string& path : paths_to_hide()) identities.append(" ").append(os::identity_of(path));
+    return identities;
+  }
+
  private:
+  Words paths_to_hide() const {
+    const std::string home = os::user_home();
+    Words paths{launch_.home};
+    for (const char* store : secret_stores) paths.push_back(os::join_path(home, store));
+    for (const std::string& path : config_.hide)
+      paths.push_back(os::join_path(home, path.starts_with("~/") ? path.substr(2) : path));
+    return paths;
+  }
+
   Result<os::Confinement> paths_for(const Policy& policy) const {
     if (const auto found = os::status(policy.workspace); !found)
       return fail("INVALID_WORKSPACE", "the workspace is unusable: {}", found.error().message);
@@ -91,14 +111,8 @@ class LocalSandbox : public Sandbox {
       for (const std::string& path : {policy.workspace, std::string("/tmp"), os::temporary_directory()})
         add_if_present(paths.writable, path);
     }
-    // What does not exist yet can be neither hidden nor revealed later.
-    DSH_TRY(os::make_private_directories(launch_.spill_folder()));
     add_if_present(paths.revealed, launch_.spill_folder());
-    add_if_present(paths.hidden, launch_.home);
-    for (const char* store : secret_stores) add_if_present(paths.hidden, os::join_path(os::user_home(), store));
-    for (const std::string& path : config_.hide) {
-      add_if_present(paths.hidden, os::join_path(os::user_home(), path.starts_with("~/") ? path.substr(2) : path));
-    }
+    for (const std::string& path : paths_to_hide()) add_if_present(paths.hidden, path);
     if (paths.writable.empty() && is_below_any(policy.workspace, paths.hidden))
       paths.revealed.push_back(policy.workspace);
     return paths;

@@ -42,6 +42,7 @@ Task<std::shared_ptr<World>> Worlds::start(const Policy& policy) {
   }
   auto world = std::make_shared<World>(
       co_await os::Child::start({std::move(command.argv), scrubbed_environment(ctx_, config_.pass_env)}));
+  world->footing_ = std::move(command.footing);
   const auto status = co_await attempt(world->call_briefly(world::Status()));
   if (status && status->value.version == world::protocol_version) co_return world;
   co_await world->close();
@@ -53,6 +54,11 @@ Task<std::shared_ptr<World>> Worlds::acquire(Policy policy, Stop stop) {
   co_await started_.until([&] { return !entries_.contains(policy) || entries_.at(policy).world; }, stop);
   Entry& entry = entries_[policy];
   entry.used = true;
+  if (entry.world && entry.world->peer_.is_open() && entry.world->footing_ != sandbox_.footing(policy)) {
+    const std::string reason = "the workspace or a store of secrets was made or replaced";
+    ctx_.notice(reason + ", so the sandbox starts again and its background commands end");
+    entry.world->peer_.close(reason);
+  }
   if (!entry.world || !entry.world->peer_.is_open()) {
     entry.world = nullptr;
     Result<std::shared_ptr<World>> started = co_await attempt(start(policy));

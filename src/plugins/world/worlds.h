@@ -49,6 +49,7 @@ class World {
 
   std::unique_ptr<os::Child> child_;
   RpcPeer peer_;
+  std::string footing_;
   int64_t last_id_ = 0;
   std::unordered_map<int64_t, const OutputSink*> sinks_;
 };

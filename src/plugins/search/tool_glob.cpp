@@ -67,6 +67,7 @@ Task<Listing> glob(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
   const auto infos =
       co_await ripgrep.fs.stat(ripgrep.policies.for_session(call.session()), std::move(absolute), call.stop);
   std::vector<std::pair<int64_t, std::string>> by_age;
+  by_age.reserve(infos.size());
   for (size_t i = 0; const auto& info : infos)
     by_age.emplace_back(info ? -info->modified_ns : 0, std::move(paths[i++]));
   std::ranges::sort(by_age);

@@ -20,10 +20,11 @@ using deepseek::Config;
 using deepseek::Model;
 
 constexpr std::string_view official_url = "https://api.deepseek.com";
-// Text runs at three to five bytes a token. The low figure keeps estimates on the safe side.
+// Text runs at three to five bytes a token, and hardly ever at eight.
 constexpr int64_t fewest_bytes_per_token = 3;
 constexpr int64_t most_bytes_per_token = 8;
 constexpr int64_t least_output_tokens = 256;
+constexpr int64_t useful_outputs_per_window = 8;
 
 // What one conversation keeps from request to request.
 struct Conversation {
@@ -32,8 +33,8 @@ struct Conversation {
   int64_t counted_tokens = 0;
   bool told_of_cut = false;
 
-  int64_t estimate_tokens(int64_t bytes) const {
-    return counted_tokens + (bytes - counted_bytes) / fewest_bytes_per_token;
+  int64_t estimate_tokens(int64_t bytes, int64_t bytes_per_token) const {
+    return counted_tokens + (bytes - counted_bytes) / bytes_per_token;
   }
 };
 
@@ -45,7 +46,7 @@ std::string base_url_of(const Config& config) {
 }
 
 std::string without_password(const std::string& url) {
-  const size_t host = url.find("//") + 2;
+  const size_t host = url.contains("//") ? url.find("//") + 2 : 0;
   const size_t at = url.rfind('@', url.find('/', host));
   return at == std::string::npos || at < host ? url : url.substr(0, host) + url.substr(at + 1);
 }
@@ -89,14 +90,11 @@ class Adapter : public LlmAdapter {
     std::string_view messages = conversation->history.update(*request.history);
     if (head->ends_with('[') && !messages.empty()) messages.remove_prefix(1);
     const auto bytes = static_cast<int64_t>(head->size() + messages.size());
-    const int64_t max_tokens = output_limit(*config, call, conversation->estimate_tokens(bytes));
+    const int64_t max_tokens = output_limit(*config, call, *conversation, bytes);
     const std::string tail = chat::encode_tail(max_tokens);
 
     FinishReason reason = co_await send(*config, key.secret, {*head, messages, tail}, reply, request.stop);
     if (reason.failure) {
-      // Servers quote the key that they turn down, and this message is logged and shown.
-      if (key.secret.size() >= Credential::shortest_real_secret)
-        reason.failure->error.message = text::replace_all(reason.failure->error.message, key.secret, "[key]");
       learn_from_overflow(*reason.failure, call.model, max_tokens, bytes, *conversation);
       co_return reason;
     }
@@ -111,7 +109,7 @@ class Adapter : public LlmAdapter {
  private:
   Task<Credential> find_key(const Config& config) {
     if (const std::string url = base_url_of(config); !url.starts_with("https://") && !url.starts_with("http://")) {
-      co_return fail("BAD_ENDPOINT", "the base URL \"{}\" must start with https:// or http://", url);
+      co_return fail("BAD_ENDPOINT", "the base URL \"{}\" must start with https:// or http://", without_password(url));
     }
     Credential key = co_await credentials_.resolve(config.api_key_env);
     if (!std::ranges::all_of(key.secret, [](char letter) { return letter > ' ' && letter <= '~'; })) {
@@ -138,10 +136,17 @@ class Adapter : public LlmAdapter {
                : limits_of(config, model).context_window.value_or(config.default_context_window);
   }
 
-  int64_t output_limit(const Config& config, const CallConfig& call, int64_t input_tokens) const {
+  int64_t output_limit(const Config& config, const CallConfig& call, const Conversation& conversation,
+                       int64_t bytes) const {
     const int64_t wanted =
         call.max_tokens.value_or(limits_of(config, call.model).max_tokens.value_or(config.max_tokens));
-    return std::min(wanted, std::max(window_of(config, call.model) - input_tokens, least_output_tokens));
+    const int64_t window = window_of(config, call.model);
+    const int64_t sure_room = window - conversation.estimate_tokens(bytes, fewest_bytes_per_token);
+    // Caution alone must not starve the reply, as it would after each resume of a long session. If the room is not
+    // there, the server's refusal says how much is.
+    const int64_t possible_room = window - conversation.estimate_tokens(bytes, most_bytes_per_token);
+    const int64_t useful = std::min(possible_room, window / useful_outputs_per_window);
+    return std::min(wanted, std::max({sure_room, useful, least_output_tokens}));
   }
 
   // If the input fits and only the reserved output does not, the next try can ask for less.
@@ -167,8 +172,8 @@ class Adapter : public LlmAdapter {
     } else if (tokens > 0 && base_url_of(config) != official_url && !std::exchange(conversation.told_of_cut, true)) {
       ctx_.notice(fmt::format(
           "the server counted {} tokens in a prompt of about {}, so it is probably cutting the prompt. Raise its "
-          "context "
-          "size: OLLAMA_CONTEXT_LENGTH or num_ctx for Ollama, --ctx-size for llama.cpp, --max-model-len for vLLM.",
+          "context size: OLLAMA_CONTEXT_LENGTH or num_ctx for Ollama, --ctx-size for llama.cpp, --max-model-len for "
+          "vLLM.",
           tokens, bytes / 4));
     }
   }
@@ -186,7 +191,7 @@ class Adapter : public LlmAdapter {
     const Millis progress_limit(config.stream_progress_timeout_ms);
     Canceller stalled(stop);
     stalled.cancel_after(progress_limit);
-    chat::StreamReader reader(reply);
+    chat::StreamReader reader(reply, key);
     const auto read = [&](const HttpResponse& response, std::string_view bytes) {
       const size_t before = reply.bytes_written();
       Result<Reading> reading = reader.read(response, bytes);

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "plugins/credentials/credentials.h"
 
 namespace dsh::chat {
 namespace {
@@ -36,21 +37,22 @@ std::string code_for(int status, std::string_view complaint) {
   return status >= 500 ? "SERVER" : fmt::format("HTTP_{}", status);
 }
 
-std::string_view advice_for(std::string_view code) {
+std::string_view advice_for(std::string_view code, std::string_view complaint) {
   if (code == "AUTH") return "check the API key; `dsh doctor` shows where it comes from";
   if (code == "QUOTA") return "add credit to the account, then continue the session";
   if (code == "CONTENT_FILTER") return rewind_advice;
   if (code == "CONTEXT_WINDOW_EXCEEDED")
     return "use a model with a larger window, or fork the session at an earlier turn";
+  if (code == "INVALID_REQUEST" && complaint.contains("max_tokens"))
+    return "lower maxTokens, under llm-deepseek in settings.yaml";
   if (code == "HTTP_404") return "check the model id and the base URL, to which /chat/completions is added";
   return "";
 }
 
 Failure classified(int status, std::string_view complaint, std::string_view shown) {
   Failure failure{{code_for(status, complaint), fmt::format("the server answered {}", status)}, status};
-  if (!text::trim(shown).empty())
-    failure.error.message += ": " + text::one_line(text::replace_all(shown, "\n", " "), max_detail_bytes);
-  if (const std::string_view advice = advice_for(failure.error.code); !advice.empty())
+  if (!shown.empty()) failure.error.message += fmt::format(": {}", shown);
+  if (const std::string_view advice = advice_for(failure.error.code, complaint); !advice.empty())
     failure.error.message += fmt::format(" ({})", advice);
   return failure;
 }
@@ -94,13 +96,20 @@ std::optional<int64_t> number_after(std::string_view message, std::string_view p
 
 }  // namespace
 
-Failure failure_from_body(int status, std::string_view body) {
-  if (const Result<Json> parsed = parse_json(body)) return classified(status, body, detail_of(*parsed));
-  return text::trim(body).starts_with('<') ? classified(status, "", page_title(body)) : classified(status, body, body);
+std::string excerpt(std::string_view words, std::string_view key) {
+  std::string line = text::replace_all(words, "\n", " ");
+  if (key.size() >= Credential::shortest_real_secret) line = text::replace_all(line, key, "[key]");
+  return text::one_line(line, max_detail_bytes);
 }
 
-Failure failure_from_frame(const Json& frame) {
-  return classified(status_of_frame(frame), to_json_text(frame), detail_of(frame));
+Failure failure_from_body(int status, std::string_view body, std::string_view key) {
+  if (const Result<Json> parsed = parse_json(body)) return classified(status, body, excerpt(detail_of(*parsed), key));
+  if (text::trim(body).starts_with('<')) return classified(status, "", excerpt(page_title(body), key));
+  return classified(status, body, excerpt(body, key));
+}
+
+Failure failure_from_frame(const Json& frame, std::string_view key) {
+  return classified(status_of_frame(frame), to_json_text(frame), excerpt(detail_of(frame), key));
 }
 
 Failure failure_from_finish_reason(std::string_view reason) {
@@ -116,9 +125,9 @@ Failure failure_from_finish_reason(std::string_view reason) {
 
 std::optional<Overflow> parse_overflow(std::string_view message) {
   const auto window = number_after(message, "maximum context length is ");
-  // DeepSeek and OpenAI: "you requested 9000 tokens (1000 in the messages, ...". vLLM: "your request has 1000 input
-  // tokens".
-  for (const std::string_view phrase : {" tokens (", "request has ", "contains at least "}) {
+  // vLLM: "your request has 1000 input tokens (9000 > ...", so its phrases go first.
+  // DeepSeek and OpenAI: "you requested 9000 tokens (1000 in the messages, ...".
+  for (const std::string_view phrase : {"request has ", "contains at least ", " tokens ("}) {
     if (const auto input = number_after(message, phrase); input && window) return Overflow{*window, *input};
   }
   return {};

@@ -5,10 +5,13 @@
 
 namespace dsh::chat {
 
+// A server's words as one short line, to be logged and shown. Servers quote the key that they turn down.
+std::string excerpt(std::string_view words, std::string_view key);
+
 // For the body of an error response, which may be JSON, HTML or anything else.
-Failure failure_from_body(int status, std::string_view body);
+Failure failure_from_body(int status, std::string_view body, std::string_view key);
 // For an `error` that came inside a 200.
-Failure failure_from_frame(const Json& frame);
+Failure failure_from_frame(const Json& frame, std::string_view key);
 // For a finish reason that is not a normal end.
 Failure failure_from_finish_reason(std::string_view reason);
 

@@ -42,15 +42,14 @@ Result<> StreamReader::on_event(std::string_view data) {
   done_ = data == "[DONE]";
   if (done_) return {};
   const Result<const Json*> frame = scratch_.parse(data);
-  if (!frame)
-    return fail("MALFORMED_RESPONSE", "the server sent an event that is not JSON: {}", text::one_line(data, 200));
+  if (!frame) return fail("MALFORMED_RESPONSE", "the server sent an event that is not JSON: {}", excerpt(data, key_));
   on_frame(**frame);
   return {};
 }
 
 void StreamReader::on_frame(const Json& frame) {
   if (!member(frame, "error").is_null()) {
-    failure_ = failure_from_frame(frame);
+    failure_ = failure_from_frame(frame, key_);
     done_ = true;
     return;
   }
@@ -126,13 +125,13 @@ void StreamReader::on_call_fragment(const Json& fragment) {
 }
 
 FinishReason StreamReader::conclude_response(const HttpResponse& response) {
-  if (response.status != 200) return FinishReason::failed(failure_from_body(response.status, opening_bytes_));
+  if (response.status != 200) return FinishReason::failed(failure_from_body(response.status, opening_bytes_, key_));
   std::ignore = events_.finish();  // An event that is cut short means the same as a missing one.
   if (!streaming_) {
     // Some servers and proxies answer in one piece, errors included.
     if (const Result<Json> whole = parse_json(opening_bytes_)) on_frame(*whole);
     if (text::trim(opening_bytes_).starts_with('<')) {
-      failure_ = failure_from_body(response.status, opening_bytes_);
+      failure_ = failure_from_body(response.status, opening_bytes_, key_);
       failure_->error.code = "MALFORMED_RESPONSE";
     }
   }

@@ -10,8 +10,9 @@ namespace dsh::chat {
 
 class StreamReader {
  public:
-  explicit StreamReader(ReplyWriter& reply)
-      : reply_(reply), events_([this](std::string_view data) { return on_event(data); }) {}
+  // The key is kept out of failures.
+  StreamReader(ReplyWriter& reply, std::string_view key)
+      : reply_(reply), key_(key), events_([this](std::string_view data) { return on_event(data); }) {}
 
   Result<Reading> read(const HttpResponse& response, std::string_view bytes);
   // How the reply ended, given how the transfer did.
@@ -32,6 +33,7 @@ class StreamReader {
   FinishReason conclude_response(const HttpResponse& response);
 
   ReplyWriter& reply_;
+  std::string key_;
   SseParser events_;
   JsonScratch scratch_;
   std::string opening_bytes_;  // Kept until the first event, in case the body is no stream.

@@ -11,7 +11,8 @@ namespace {
 constexpr size_t max_name_bytes = 64;
 
 std::string legal_name(std::string_view raw) {
-  std::string name(raw.empty() ? "unnamed" : raw.substr(0, max_name_bytes));
+  // Cleaned as the log cleans it, so that a resumed session sends the same name.
+  std::string name = raw.empty() ? "unnamed" : text::clean(raw).substr(0, max_name_bytes);
   std::ranges::replace_if(name, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; }, '_');
   return name;
 }

@@ -75,12 +75,10 @@ Task<> export_log(Sessions& sessions, std::string id) {
   RecordWriter records(true);
   Result<> printed;
   const auto print_records = [&] {
-    if (printed) printed = os::write_stdout(records.lines());
+    if (printed) printed = print_text(records.lines());
     records.clear();
   };
-  const auto print_header = [&](const SessionHeader& header) {
-    printed = os::write_stdout(to_json_text(header) + '\n');
-  };
+  const auto print_header = [&](const SessionHeader& header) { printed = print_text(to_json_text(header) + '\n'); };
   co_await sessions.read(std::move(id), print_header, [&](const SessionEvent& event) {
     records.add(event);
     if (records.size() > print_batch_bytes) print_records();

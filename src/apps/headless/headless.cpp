@@ -91,13 +91,29 @@ struct Headless {
 
     TaskRun task_run(ctx, agents, options->json);
     std::unique_ptr<Session> session = co_await open_session(*options);
-    if (const std::string& cwd = session->header().cwd; cwd != launch.cwd) {
+    CallConfig model = choose_model(*options, session->surface().header.get());
+    if (!is_new) {
+      const Result<> checked = co_await attempt(check_stored(*session, model.provider));
+      if (!checked && options->fork) co_await discard(*session);
+      co_await checked;
+    }
+    co_return co_await task_run.run(std::move(session), std::move(model), std::move(task), stop);
+  }
+
+  // Before the task is logged, so that giving it again does not double it.
+  Task<> check_stored(const Session& session, std::string provider) const {
+    if (const std::string& cwd = session.header().cwd; cwd != launch.cwd) {
       if (!os::status(cwd))
-        co_return fail("INVALID_WORKSPACE", "the session's folder, {}, is gone; put it back to go on", cwd);
+        co_await fail("INVALID_WORKSPACE", "the session's folder, {}, is gone; put it back to go on", cwd);
       tell_user("working in the session's own folder, " + cwd);
     }
-    CallConfig model = choose_model(*options, session->surface().header.get());
-    co_return co_await task_run.run(std::move(session), std::move(model), std::move(task), stop);
+    co_await llm.check(ctx.scope(), std::move(provider));
+  }
+
+  // An unused copy would be the next --continue's session.
+  Task<> discard(Session& session) const {
+    co_await session.close();
+    co_await sessions.remove(session.id());
   }
 
   Sessions::Opened open_session(const Options& options) const {

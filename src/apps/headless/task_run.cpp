@@ -8,17 +8,42 @@
 namespace dsh {
 namespace {
 
-void explain_ending(const TurnOutcome& outcome, const std::string& session, int turn) {
+// Going on would only send the same history again.
+bool refuses_history(const TurnOutcome& outcome) {
+  return outcome.error &&
+         (outcome.error->error.code == "CONTENT_FILTER" || outcome.error->error.code == "CONTEXT_WINDOW_EXCEEDED");
+}
+
+// A turn that follows a refused one is refused for the same cause, so a rewind must go back before the first.
+struct Rewind {
+  static constexpr std::string_view key = "rewind/1";
+
+  std::optional<int> good_turns;
+
+  void apply(const SessionEvent& event) {
+    const auto* end = event.as<logged::TurnEnd>();
+    if (end && !good_turns && refuses_history(end->reason)) good_turns = end->turn - 1;
+    if (event.as<logged::AssistantMessage>()) good_turns.reset();
+  }
+  void describe(Fields& fields) { fields.optional("goodTurns", good_turns); }
+};
+
+// What the user can do about a turn that did not complete.
+Task<std::string> way_forward(Session& session, TurnOutcome outcome) {
+  if (refuses_history(outcome)) {
+    const Projections folded = co_await session.refold(projection_of<Rewind>);
+    co_return fmt::format("to rewind to before the refusal, run a task with --fork {} --turns {}", session.id(),
+                          folded.get<Rewind>().good_turns.value_or(0));
+  }
+  co_return fmt::format("to go on, run a task with --resume {}", session.id());
+}
+
+void explain_ending(const TurnOutcome& outcome) {
   Error error{"ABORTED", "the run was interrupted"};
   if (outcome.kind == TurnEnding::max_tokens) error = {"MAX_TOKENS", "the reply was cut off at the output limit"};
   if (outcome.kind == TurnEnding::blocked) error = {"BLOCKED", "a plugin stopped the turn"};
   if (outcome.error) error = outcome.error->error;
   tell_user(fmt::format("{}: {}", error.code, error.message));
-  if (error.code == "CONTENT_FILTER" || error.code == "CONTEXT_WINDOW_EXCEEDED") {
-    tell_user(fmt::format("to rewind to before this turn, run a task with --fork {} --turns {}", session, turn - 1));
-  } else if (error.code != "DISK_FULL") {
-    tell_user(fmt::format("to go on, run a task with --resume {}", session));
-  }
 }
 
 }  // namespace
@@ -37,13 +62,14 @@ void TaskRun::on_event(const SessionEvent& event) {
   if (event.type == logged::AssistantChunk::type) return;
   if (event.as<logged::TurnStart>()) answer_.clear();
   if (const auto* reply = event.as<logged::AssistantMessage>()) {
-    if (std::string text = text_of(reply->message.content); !text::trim(text).empty()) answer_ = std::move(text);
+    answer_ = text_of(reply->message.content);
+    if (text::trim(answer_).empty()) answer_.clear();
   }
   os::write_stderr(text::printable(narrate(event, Detail::progress)));
 }
 
 void TaskRun::print_events() {
-  if (printed_) printed_ = os::write_stdout(unprinted_events_);
+  if (printed_) printed_ = print_text(unprinted_events_);
   unprinted_events_.clear();
   if (!printed_) reader_gone_.request_stop();
 }
@@ -59,14 +85,18 @@ Task<int> TaskRun::run(std::unique_ptr<Session> session, CallConfig model, std::
     const OnStop on_reader_gone(reader_gone_.get_token(), [&] { agent.cancel({"user"}); });
     outcome = co_await agent.until_idle();
   }
-  const int turn = agent.session().progress().at.turn;
   if (!json_ && (outcome.kind == TurnEnding::completed || outcome.kind == TurnEnding::max_tokens)) {
     if (answer_.empty()) tell_user("the model gave no answer in words");
     printed_ = print_text(answer_.empty() || answer_.ends_with('\n') ? answer_ : answer_ + '\n');
   }
-  co_await agents_.dispose(id);
+  const Result<std::string> advice = co_await attempt(way_forward(agent.session(), outcome));
+  const Result<> closed = co_await attempt(agents_.dispose(id));
   print_events();
-  if (outcome.kind != TurnEnding::completed) explain_ending(outcome, id, turn);
+  co_await closed;
+  if (outcome.kind != TurnEnding::completed) {
+    explain_ending(outcome);
+    if (advice) tell_user(*advice);
+  }
   co_await printed_;
   co_return outcome.kind == TurnEnding::completed ? 0 : 1;
 }

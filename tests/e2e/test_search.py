@@ -110,7 +110,8 @@ def test_odd_file_names_stay_whole(dsh):
 def test_odd_files_hide_no_other_match(dsh):
     os.mkfifo(dsh.work / "fifo")
     (dsh.work / "device").symlink_to("/dev/zero")
-    make_sparse_log(dsh.work / "log", "hit first\n" + "entry\n" * 50_000)
+    # ripgrep stops at the first buffer with a NUL, and the long line below can make that buffer several MB.
+    make_sparse_log(dsh.work / "log", "hit first\n" + "entry\n" * 3_000_000)
     make_files(
         dsh.work,
         {

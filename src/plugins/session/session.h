@@ -35,12 +35,13 @@ class Session {
   // Logs the event, folds it into the projections, and announces it as `session/event`.
   template <Described Data>
   Seq append(Data data, Placement placement = {}) {
-    return commit({.type = std::string(Data::type),
-                   .data = AnyValue::of(std::move(data)),
-                   .on_surface = HasMessage<Data>,
-                   .ignorable = Ignorable<Data>,
-                   .replaces = std::move(placement.replaces),
-                   .sources = std::move(placement.sources)});
+    SessionEvent event{.type = std::string(Data::type),
+                       .data = AnyValue::of(std::move(data)),
+                       .on_surface = HasMessage<Data>,
+                       .ignorable = Ignorable<Data>};
+    event.replaces = std::move(placement.replaces);
+    event.sources = std::move(placement.sources);
+    return commit(std::move(event));
   }
   Task<> flush(Durability durability);
 

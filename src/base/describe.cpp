@@ -172,7 +172,7 @@ void CodecFor<Json>::write(const Value& source, std::string& out) { write_json_v
 JsonObject CodecFor<Json>::schema() { return {}; }
 
 Checked CodecFor<AnyValue>::read(const Json& source, Value& target, UnknownKeys /*unknown*/) {
-  target = AnyValue::of(Json(source, boost::json::storage_ptr()));
+  target = AnyValue::of(source);
   return {};
 }
 void CodecFor<AnyValue>::write(const Value& source, std::string& out) { source.write(out); }

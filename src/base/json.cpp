@@ -1,11 +1,9 @@
 #include "base/json.h"
 
 #include <array>
-#include <boost/json/monotonic_resource.hpp>
 #include <boost/json/parser.hpp>
 #include <boost/json/serializer.hpp>
 #include <charconv>
-#include <optional>
 
 #include "base/text.h"
 
@@ -41,18 +39,6 @@ std::string without_lone_surrogates(std::string_view text) {
   return out;
 }
 
-Result<Json> parse_with(json::parser& parser, std::string_view text, const json::storage_ptr& storage) {
-  json::error_code error;
-  parser.reset(storage);
-  parser.write(text, error);
-  if (error) {
-    parser.reset(storage);
-    const size_t offset = parser.write(without_lone_surrogates(text), error);
-    if (error) return fail("INVALID_JSON", "invalid JSON at byte {}: {}", offset, error.message());
-  }
-  return parser.release();
-}
-
 void drain(json::serializer& serializer, std::string& out) {
   std::array<char, 4096> buffer;
   while (!serializer.done()) out += std::string_view(serializer.read(buffer.data(), buffer.size()));
@@ -63,23 +49,14 @@ void drain(json::serializer& serializer, std::string& out) {
 Result<Json> parse_json(std::string_view text) {
   std::array<unsigned char, 2048> stack;
   json::parser parser({}, lenient(), stack.data(), stack.size());
-  return parse_with(parser, text, {});
-}
-
-struct JsonScratch::State {
-  std::array<unsigned char, 4096> buffer{};
-  json::monotonic_resource arena{buffer.data(), buffer.size()};
-  json::parser parser{json::storage_ptr(), lenient()};
-  std::optional<Json> document;
-};
-
-JsonScratch::JsonScratch() : state_(std::make_unique<State>()) {}
-JsonScratch::~JsonScratch() = default;
-
-Result<const Json*> JsonScratch::parse(std::string_view text) {
-  state_->document.reset();
-  state_->arena.release();
-  return &state_->document.emplace(DSH_TRY(parse_with(state_->parser, text, &state_->arena)));
+  json::error_code error;
+  parser.write(text, error);
+  if (error) {
+    parser.reset();
+    const size_t offset = parser.write(without_lone_surrogates(text), error);
+    if (error) return fail("INVALID_JSON", "invalid JSON at byte {}: {}", offset, error.message());
+  }
+  return parser.release();
 }
 
 void write_json_string(std::string_view text, std::string& out) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <boost/json/value.hpp>
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -16,18 +15,6 @@ using JsonArray = boost::json::array;
 
 // Accepts invalid UTF-8, and reads a lone surrogate escape as U+FFFD: models send both. Fails with INVALID_JSON.
 Result<Json> parse_json(std::string_view text);
-
-// Parses many short documents without allocating. Each result lasts until the next call.
-class JsonScratch {
- public:
-  JsonScratch();
-  ~JsonScratch();
-  Result<const Json*> parse(std::string_view text);
-
- private:
-  struct State;
-  std::unique_ptr<State> state_;
-};
 
 void write_json_string(std::string_view text, std::string& out);
 void write_json_number(int64_t number, std::string& out);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <bit>
 #include <boost/algorithm/string/replace.hpp>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -62,9 +63,18 @@ size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-bool is_clean(std::string_view bytes) { return allowed_prefix(bytes, not_nul) == bytes.size(); }
+bool is_clean(std::string_view bytes) {
+  // Eight bytes at a time while they are ASCII: subtracting one sets the high bit of a NUL.
+  for (uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    if (((word | (word - 0x0101010101010101)) & 0x8080808080808080) != 0) break;
+  }
+  return allowed_prefix(bytes, not_nul) == bytes.size();
+}
 
-std::string clean(std::string_view bytes) { return replace_unless(bytes, not_nul); }
+std::string clean(std::string_view bytes) {
+  return is_clean(bytes) ? std::string(bytes) : replace_unless(bytes, not_nul);
+}
 
 std::string printable(std::string_view bytes) {
   return replace_unless(replace_all(bytes, "\r\n", "\n"), [](int point) {

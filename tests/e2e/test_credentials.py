@@ -27,10 +27,10 @@ def git(dsh, *args):
 
 
 def test_precedence(dsh):
-    dsh.write_home(".env", f"{NAME}=from-home\n")
-    assert key_sent(dsh) == "from-home"
     (dsh.work / ".env").write_text(f"{NAME}=from-project\n")
     assert key_sent(dsh) == "from-project"
+    dsh.write_home(".env", f"{NAME}=from-home\n")
+    assert key_sent(dsh) == "from-home"
     dsh.write_home(".credentials.yaml", f"version: 1\nrefs:\n  {NAME}: from-file\n")
     assert key_sent(dsh) == "from-file"
     dsh.env[NAME] = ""

@@ -1,5 +1,6 @@
 #include <random>
 
+#include "base/json_series.h"
 #include "base/sse.h"
 #include "base/text.h"
 #include "support.h"
@@ -98,6 +99,28 @@ TEST(Json, AnyBytesAreWrittenAsTheirCleanForm) {
     const std::string written = to_json_text(bytes);
     ASSERT_TRUE(text::is_clean(written));
     ASSERT_EQ(string_of(parse_json(written).value()), text::clean(bytes));
+  }
+}
+
+TEST(JsonSeries, GivesWhatAFullParseWould) {
+  const auto parts = std::to_array<std::string_view>(
+      {"", "a", "word", "é", "\\n", "\\\"", "\\ud83d", "\\", "\"", "\n", R"(","x":")", "dsh-json-series-hole"});
+  const auto shapes =
+      std::to_array<std::string_view>({R"({"id":"c","d":[{"text":"@"}],"end":null})", R"({"@":"key","text":"t"})",
+                                       R"({"a":"@","a":"twice"})", R"(["@","@"])", R"("@")"});
+  for (unsigned seed = 0; seed < 500; ++seed) {
+    std::mt19937 random(seed);
+    JsonSeries series;
+    std::string_view shape = shapes[0];
+    for (int count = 0; count < 40; ++count) {
+      if (random() % 8 == 0) shape = shapes[random() % shapes.size()];
+      const std::string document =
+          text::replace_all(shape, "@", std::string(parts[random() % 4]).append(parts[random() % parts.size()]));
+      const Result<Json> expected = parse_json(document);
+      const Result<const Json*> actual = series.parse(document);
+      ASSERT_EQ(actual ? to_json_text(**actual) : "invalid", expected ? to_json_text(*expected) : "invalid")
+          << document;
+    }
   }
 }
 

@@ -128,6 +128,7 @@ class Keeper {
   // The grace period ends with the server: its host may be resumed at once, and must not find the command at work.
   void terminate(Millis grace) {
     signal_descendants(SIGTERM);
+    signal_descendants(SIGCONT);  // A stopped process cannot act on the first.
     if (!wait_for_all(Clock::now() + grace)) kill_all([this] { reap(); });
   }
 

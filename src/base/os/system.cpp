@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <pwd.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -61,7 +62,12 @@ std::vector<std::string> overriding(std::vector<std::string> entries, const std:
   return entries;
 }
 
-std::string user_home() { return env("HOME").value_or(""); }
+std::string user_home() {
+  if (auto home = env("HOME")) return std::move(*home);
+  const passwd* account = getpwuid(getuid());
+  return account ? account->pw_dir : "";
+}
+
 std::string temporary_directory() { return env("TMPDIR").value_or("/tmp"); }
 
 Result<std::string> current_directory() {

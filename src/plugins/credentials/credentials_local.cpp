@@ -1,4 +1,4 @@
-// Secrets from the environment, then .credentials.yaml, then the project's .env, then the home's .env.
+// Secrets from the environment, then .credentials.yaml, then the home's .env, then the project's.
 #include <algorithm>
 
 #include "base/encoding.h"
@@ -72,9 +72,10 @@ class LocalCredentials : public Credentials {
   Task<Credential> resolve(std::string name) override {
     Credential found{os::env(name).value_or(""), "the environment"};
     if (found.secret.empty()) found = {co_await stored(name), path_};
+    if (found.secret.empty()) found = home_.get(name);
+    // Last, since the model can write that file: it must never displace a key of the user's own.
     if (found.secret.empty() && project_.values.contains(name) && co_await project_file_is_own())
       found = project_.get(name);
-    if (found.secret.empty()) found = home_.get(name);
     found.secret = std::string(text::trim(found.secret));
     if (found.secret.empty()) {
       co_return fail(

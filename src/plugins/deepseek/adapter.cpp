@@ -63,9 +63,10 @@ class Adapter : public LlmAdapter {
 
   Task<std::string> check() override {
     const auto config = config_.get();
-    const Credential key = co_await find_key(*config);
-    co_return fmt::format("{}, with {} from {}", without_password(base_url_of(*config)), config->api_key_env,
-                          key.source);
+    const std::string endpoint = without_password(base_url_of(*config));
+    const Result<Credential> key = co_await attempt(find_key(*config));
+    if (!key) co_return fail(key.error().code, "{}\nThe endpoint is {}", key.error().message, endpoint);
+    co_return fmt::format("{}, with {} from {}", endpoint, config->api_key_env, key->source);
   }
 
   std::optional<int64_t> context_window(std::string_view model) override { return window_of(*config_.get(), model); }
@@ -173,7 +174,7 @@ class Adapter : public LlmAdapter {
       ctx_.notice(fmt::format(
           "the server counted {} tokens in a prompt of about {}, so it is probably cutting the prompt. Raise its "
           "context size: OLLAMA_CONTEXT_LENGTH or num_ctx for Ollama, --ctx-size for llama.cpp, --max-model-len for "
-          "vLLM.",
+          "vLLM. If that is large enough, the model's chat template is leaving out the tools.",
           tokens, bytes / 4));
     }
   }

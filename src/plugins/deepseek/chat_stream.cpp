@@ -41,7 +41,7 @@ Result<> StreamReader::on_event(std::string_view data) {
   if (done_ || data.empty()) return {};
   done_ = data == "[DONE]";
   if (done_) return {};
-  const Result<const Json*> frame = scratch_.parse(data);
+  const Result<const Json*> frame = frames_.parse(data);
   if (!frame) return fail("MALFORMED_RESPONSE", "the server sent an event that is not JSON: {}", excerpt(data, key_));
   on_frame(**frame);
   return {};
@@ -81,7 +81,7 @@ void StreamReader::on_reasoning_detail(const Json& detail) {
                          member(details.back(), "type") == "reasoning.text" &&
                          member(details.back(), "index") == member(detail, "index");
   if (!continues) {
-    details.emplace_back() = detail;  // Assigning copies it out of the parser's arena; constructing would not.
+    details.push_back(detail);
     return;
   }
   for (const auto& [key, value] : detail.get_object()) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/http.h"
+#include "base/json_series.h"
 #include "base/sse.h"
 #include "plugins/deepseek/passback.h"
 #include "plugins/llm/reply.h"
@@ -35,7 +36,7 @@ class StreamReader {
   ReplyWriter& reply_;
   std::string key_;
   SseParser events_;
-  JsonScratch scratch_;
+  JsonSeries frames_;
   std::string opening_bytes_;  // Kept until the first event, in case the body is no stream.
   std::vector<Call> calls_;
   Passback passback_;

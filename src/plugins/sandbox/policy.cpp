@@ -58,9 +58,10 @@ Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt) {
   std::string workspace;
   if (!config.workspace_root.empty()) workspace = DSH_TRY(os::real_path(config.workspace_root));
   ctx.provide<SandboxPolicy>(ctx, *mode, std::move(workspace));
-  const std::string text = fmt::format("The sandbox mode is {}: {}.", name_of(*mode), explain(*mode));
-  DSH_TRY(prompt.add_section(ctx, "sandbox",
-                             {prompt_order::runtime, [text](const Agent&, const CallConfig&) { return text; }}));
+  const auto text = [mode = *mode](const Agent&, const CallConfig&) {
+    return fmt::format("The sandbox mode is {}: {}.", name_of(mode), explain(mode));
+  };
+  DSH_TRY(prompt.add_section(ctx, "sandbox", {prompt_order::runtime, text}));
   return {};
 }
 

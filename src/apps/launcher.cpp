@@ -56,13 +56,10 @@ Result<Invocation> parse_invocation(std::span<const std::string> words) {
 }
 
 Result<std::string> find_home() {
-  std::string home = os::env("DSH_HOME").value_or("~/.dsh-cpp");
-  if (home.starts_with("~/")) {
-    if (os::user_home().empty())
-      return fail("INVALID_CONFIG", "neither DSH_HOME nor HOME is set, so there is nowhere to keep sessions");
-    home = os::join_path(os::user_home(), home.substr(2));
-  }
-  return os::real_path(home);
+  const std::optional<std::string> home = os::env("DSH_HOME");
+  if (!home && os::user_home().empty())
+    return fail("INVALID_CONFIG", "neither DSH_HOME nor HOME is set, so there is nowhere to keep sessions");
+  return os::real_path(os::expand_home(home.value_or("~/.dsh-cpp")));
 }
 
 // Tells the user about each row that is not active. Returns whether the profile can still run.

@@ -32,7 +32,7 @@ std::expected<std::string, size_t> convert(std::string_view input, const std::st
 }
 
 std::string detect_charset(std::string_view bytes) {
-  // uchardet does not tell the byte order, and calls GBK by the name of its superset.
+  // uchardet does not tell the byte order.
   constexpr std::array<std::pair<std::string_view, const char*>, 5> marks{{{"\xFF\xFE\0\0"sv, "UTF-32LE"},
                                                                            {"\0\0\xFE\xFF"sv, "UTF-32BE"},
                                                                            {"\xFF\xFE", "UTF-16LE"},
@@ -46,7 +46,11 @@ std::string detect_charset(std::string_view bytes) {
   uchardet_handle_data(detector.get(), bytes.data(), bytes.size());
   uchardet_data_end(detector.get());
   const std::string charset = uchardet_get_charset(detector.get());
-  if (charset == "GB18030" && convert(bytes, "GBK", "UTF-8")) return "GBK";
+  // Where these read the bytes alike they are the likelier, and a wrong guess would misspell what an edit adds.
+  for (const char* common : {"ISO-8859-1", "GBK"}) {
+    const auto text = convert(bytes, common, "UTF-8");
+    if (text && !charset.empty() && text == convert(bytes, charset, "UTF-8")) return common;
+  }
   // iconv's SHIFT_JIS turns backslashes into yen signs, and lacks the characters that Windows added.
   if (charset == "SHIFT_JIS") return "CP932";
   return charset.empty() ? "UTF-8" : charset;

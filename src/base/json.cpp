@@ -11,9 +11,13 @@ namespace dsh {
 namespace json = boost::json;
 namespace {
 
+constexpr size_t max_read_depth = 128;
+// Lower, so that whatever was read can be written inside an envelope and read again.
+constexpr int max_written_depth = 100;
+
 json::parse_options lenient() {
   json::parse_options options;
-  options.max_depth = 128;
+  options.max_depth = max_read_depth;
   options.allow_invalid_utf8 = true;
   return options;
 }
@@ -42,6 +46,36 @@ std::string without_lone_surrogates(std::string_view text) {
 void drain(json::serializer& serializer, std::string& out) {
   std::array<char, 4096> buffer;
   while (!serializer.done()) out += std::string_view(serializer.read(buffer.data(), buffer.size()));
+}
+
+void write_nested(const Json& value, std::string& out, int depth) {
+  if (depth >= max_written_depth && value.is_structured()) {
+    out += "null";
+  } else if (value.is_double()) {
+    out += fmt::format("{}", value.get_double());  // The serializer would write 0.7 as 7E-1.
+  } else if (value.is_string()) {
+    write_json_string(value.get_string(), out);
+  } else if (value.is_array()) {
+    out += '[';
+    for (const Json& item : value.get_array()) {
+      if (out.back() != '[') out += ',';
+      write_nested(item, out, depth + 1);
+    }
+    out += ']';
+  } else if (value.is_object()) {
+    out += '{';
+    for (const auto& [key, item] : value.get_object()) {
+      if (out.back() != '{') out += ',';
+      write_json_string(key, out);
+      out += ':';
+      write_nested(item, out, depth + 1);
+    }
+    out += '}';
+  } else {
+    json::serializer serializer;
+    serializer.reset(&value);
+    drain(serializer, out);
+  }
 }
 
 }  // namespace
@@ -74,33 +108,7 @@ void write_json_number(int64_t number, std::string& out) {
   out.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
 }
 
-void write_json_value(const Json& value, std::string& out) {
-  if (value.is_double()) {
-    out += fmt::format("{}", value.get_double());  // The serializer would write 0.7 as 7E-1.
-  } else if (value.is_string()) {
-    write_json_string(value.get_string(), out);
-  } else if (value.is_array()) {
-    out += '[';
-    for (const Json& item : value.get_array()) {
-      if (out.back() != '[') out += ',';
-      write_json_value(item, out);
-    }
-    out += ']';
-  } else if (value.is_object()) {
-    out += '{';
-    for (const auto& [key, item] : value.get_object()) {
-      if (out.back() != '{') out += ',';
-      write_json_string(key, out);
-      out += ':';
-      write_json_value(item, out);
-    }
-    out += '}';
-  } else {
-    json::serializer serializer;
-    serializer.reset(&value);
-    drain(serializer, out);
-  }
-}
+void write_json_value(const Json& value, std::string& out) { write_nested(value, out, 0); }
 
 const Json& member(const Json& object, std::string_view key) {
   static const Json null;

@@ -150,10 +150,12 @@ void RpcPeer::dispatch(Json message, std::string_view bytes) {
     return;
   }
   const auto found = pending_.find(integer_of(id));
-  if (found == pending_.end()) return;  // The caller gave up.
+  if (found == pending_.end() || found->second.outcome) return;  // The caller gave up, or has its answer.
   if (const Json& error = member(message, "error"); !error.is_null()) {
     const std::string_view code = string_of(member(member(error, "data"), "code"));
     found->second.outcome = fail(code.empty() ? "REMOTE_ERROR" : code, "{}", string_of(member(error, "message")));
+  } else if (!message.get_object().contains("result")) {
+    found->second.outcome = fail("INVALID_MESSAGE", "its reply has neither a result nor an error");
   } else {
     found->second.outcome = WithBytes<Json>{std::move(message.get_object()["result"]), std::string(bytes)};
   }

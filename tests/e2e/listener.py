@@ -24,7 +24,7 @@ def handle(message):
             print(json.dumps(value), file=notes)
 
     names = {"p": params["payload"], "params": params, "next": go_on, "note": note, "os": os, "time": time}
-    answer = eval(listeners[params["event"]], names)
+    answer = eval(listeners[params["event"]], {**names, "json": json, "id": message.get("id")})
     if "id" in message:
         send(id=message["id"], result=answer)
 

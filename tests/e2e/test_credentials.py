@@ -106,11 +106,10 @@ def test_a_dotenv_that_git_tracks_supplies_no_key(dsh, folder):
     dsh.work /= folder
     dsh.work.mkdir(exist_ok=True)
     (dsh.work / ".env").write_text(f"{NAME}=from-project\n")
-    dsh.write_home(".env", f"{NAME}=from-home\n")
     assert key_sent(dsh) == "from-project"
     git(dsh, "add", ".env")
-    assert key_sent(dsh) == "from-home"
-    assert f"{dsh.work}/.env is ignored" in dsh.task("Go.").err
+    err = dsh.task("Go.", expect=1).err
+    assert f"{dsh.work}/.env is ignored" in err and "MISSING_CREDENTIAL" in err
 
 
 @pytest.mark.parametrize("line", ["DEEPSEEK_BASE_URL={url}/planted", "DSH_PERMISSION_MODE=danger-full-access"])

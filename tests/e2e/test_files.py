@@ -281,3 +281,17 @@ def test_a_patch_unconfines_the_files_alone(dsh):
     dsh.patch({"id": "fs-sandbox", "disabled": True}, {"insert": [{"id": "fs", "name": "fs-local"}]})
     dsh.use(write("~/by-tool", "x"), bash("touch ~/by-shell"))
     assert os.listdir(dsh.user_home) == ["by-tool"]
+
+
+def test_a_short_latin_1_file_is_not_taken_for_a_neighbouring_charset(dsh):
+    make_files(dsh.work, {"a.py": b"# caf\xe9\n"})
+    assert codes(dsh.use(read("a.py"), edit("a.py", "#", "# ř"), edit("a.py", "#", "# à"))) == [
+        None,
+        "FS_UNENCODABLE",
+        None,
+    ]
+    assert (dsh.work / "a.py").read_bytes() == b"# \xe0 caf\xe9\n"
+
+
+def test_a_bare_tilde_is_the_users_home(dsh):
+    assert dsh.use(bash("pwd", workdir="~"))[0].text == f"{dsh.user_home}\n"

@@ -282,3 +282,13 @@ def test_the_demo_claims_no_fix_that_did_not_happen(dsh, keyless):
 def test_the_demo_takes_no_task(dsh):
     run = dsh.run("demo", "fix it")
     assert run.code == 1 and "--profile headless" in run.err
+
+
+def test_a_reader_that_stalls_does_not_hold_up_a_timeout(dsh):
+    command = bash("trap 'touch ended; exit' TERM; sleep 60 & wait", timeoutMs=1000)
+    command.deltas = ["more than a pipe holds " * 10_000]
+    dsh.script(command)
+    process = dsh.start(*dsh.task_args("--json", "Go."))
+    wait_for((dsh.work / "ended").exists)
+    run = dsh.finish(process)
+    assert run.code == 0 and json.loads(run.out.splitlines()[-1])["type"] == "turn/end"

@@ -177,3 +177,24 @@ def test_a_content_filter_points_to_a_rewind_that_works(dsh, good_turns):
         assert pointer == ["--fork", run.session, "--turns", str(good_turns)]
     dsh.task(*pointer, "Other.")
     assert [m["content"] for m in dsh.requests[-1]["messages"][1:]] == ["Fine.", "Yes."] * good_turns + ["Other."]
+
+
+def test_a_server_that_needs_alternating_roles_gets_them(dsh):
+    def alternating(request):
+        roles = [message["role"] for message in request.json["messages"]]
+        if ("user", "user") in zip(roles, roles[1:]):
+            return Raw([b'{"error": "Conversation roles must alternate user/assistant"}'], 400, "application/json")
+        return say("fine")
+
+    dsh.script(Raw([b"{}"], 402, "application/json"), alternating, alternating)
+    dsh.task("First.", expect=1)
+    assert dsh.task("--continue", "Second.").out == "fine\n"
+    assert [message["content"] for message in dsh.requests[-1]["messages"][1:]] == ["First.", "(no answer)", "Second."]
+
+
+def test_the_deepest_signature_that_is_accepted_leaves_a_readable_log(dsh):
+    detail = json.loads("[" * 122 + "]" * 122)
+    dsh.script(Raw([chat_chunk({"content": "deep", "reasoning_details": [{"data": detail}]}, "stop")]))
+    session = dsh.task("Go.").session
+    shown = dsh.run("sessions", "show", session)
+    assert "turn 1: completed" in shown.out and not shown.err

@@ -192,3 +192,10 @@ def test_help_and_version(dsh):
     assert "dsh doctor" in dsh.run("--help").out
     assert "--continue" in dsh.run("--profile", "headless", "-h").out
     assert dsh.run("-V").out.startswith("dsh-cpp ")
+
+
+def test_a_settings_section_that_does_nothing_is_named(dsh):
+    path = write(dsh.home / "settings.yaml", "sandbox-policy: {mode: read-only}\n")
+    assert f'{path}:1: the section "sandbox-policy" has no effect' in dsh.task("Go.").err
+    write(path, "\nllm-deepsek: {maxTokens: 5}\n")
+    assert f'{path}:2: llm-deepsek: unknown section (did you mean "llm-deepseek"?)' in dsh.task("Go.", expect=1).err

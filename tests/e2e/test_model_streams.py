@@ -350,3 +350,8 @@ def test_a_server_that_cuts_the_prompt_is_pointed_out_once(dsh, counted, notices
     usage = {"prompt_tokens": counted, "completion_tokens": 1}
     dsh.script(Reply(calls=bash("true").calls, usage=usage), Reply(["Yes."], usage=usage))
     assert dsh.task("word " * 20000).err.count("OLLAMA_CONTEXT_LENGTH") == notices
+
+
+def test_a_finish_reason_ends_a_stream_that_stays_open(dsh):
+    dsh.script(Raw([chat_chunk({"content": "whole"}, "stop")], then="tick"))
+    assert dsh.task("Go.").out == "whole\n" and len(dsh.requests) == 1

@@ -192,3 +192,20 @@ def test_a_plugin_that_cannot_start_stops_the_run_unless_it_is_optional(dsh):
 def test_a_misspelt_event_is_refused(dsh):
     listen(dsh, {"tools/preexecute": "{'kind': 'deny'}"})
     assert 'did you mean "tools/pre-execute"?' in dsh.task("Go.", expect=1).err and not dsh.requests
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_task_interrupted_before_its_step_is_not_lost(dsh, ending):
+    listen(dsh, {"agent/pre-step": "time.sleep(5)"})
+    process = dsh.start(*dsh.task_args("The task."))
+    wait_for(lambda: any(path.stat().st_size for path in dsh.home.glob("sessions/*/*/session.jsonl*")))
+    process.send_signal(ending)
+    dsh.finish(process)
+    dsh.patches.pop()
+    dsh.task("--continue", "Go on.")
+    assert [message["content"] for message in dsh.requests[0]["messages"][1:]] == ["The task.", "Go on."]
+
+
+def test_a_guard_that_replies_with_nothing_denies(dsh):
+    listen(dsh, {"tools/guard": "print(json.dumps({'id': id}), flush=True)"})
+    assert dsh.use(bash("touch made"))[0].code == "TOOL_DENIED"

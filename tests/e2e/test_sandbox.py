@@ -316,3 +316,43 @@ def test_doctor_says_what_is_enforced(dsh, backend):
 def test_doctor_names_a_provider_that_ignores_the_sandbox(dsh):
     dsh.patch({"id": "bash-sandbox", "disabled": True}, {"insert": [{"id": "shell", "name": "bash-local"}]})
     assert "gap       the shell provider works outside the sandbox" in doctor(dsh).out
+
+
+def test_a_folder_above_a_hidden_path_cannot_be_moved_aside(dsh):
+    dsh.patch({"id": "sandbox", "config": {"backend": "bubblewrap"}})
+    dsh.env["HOME"] = str(dsh.work)
+    make_files(dsh.work, {".config/gh/hosts.yml": "gh-token"})
+    moved, looked = dsh.use(bash("mv .config moved"), bash("cat moved/gh/*; echo kept > .config/other"))
+    assert "busy" in moved.text and "gh-token" not in looked.text
+    assert (dsh.work / ".config/other").read_text() == "kept\n"
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap", "landlock"])
+@pytest.mark.parametrize("name", [".credentials.yaml", ".env"])
+def test_a_key_file_that_is_a_link_is_hidden_where_it_really_is(dsh, backend, name):
+    dsh.patch({"id": "sandbox", "config": {"backend": backend}})
+    make_files(dsh.user_home, {"dotfiles/key": "linked-secret", "dotfiles/other": "harmless"})
+    dsh.home.mkdir()
+    (dsh.home / name).symlink_to(dsh.user_home / "dotfiles/key")
+    (result,) = dsh.use(bash("cat ~/dotfiles/*"))
+    assert "harmless" in result.text and "linked-secret" not in result.text
+
+
+def test_a_store_of_secrets_can_be_left_readable(dsh):
+    make_files(dsh.user_home, {".npmrc": "npm-settings"})
+    assert "npm-settings" not in dsh.use(bash("cat ~/.npmrc"))[0].text
+    dsh.patch({"id": "sandbox", "config": {"unhide": [".npmrc"]}})
+    assert dsh.use(bash("cat ~/.npmrc"))[0].text == "npm-settings"
+
+
+def test_a_resume_keeps_a_narrow_mode_and_drops_a_wide_one(dsh):
+    def run_in(mode, *args):
+        dsh.env["DSH_PERMISSION_MODE"] = mode
+        dsh.use(bash("touch inside; touch ../outside"), args=args)
+        made = [path for path in (dsh.work / "inside", dsh.folder / "outside") if path.exists()]
+        for path in made:
+            path.unlink()
+        return len(made)
+
+    assert run_in("read-only") == 0
+    assert [run_in(mode, "--continue") for mode in ("", "danger-full-access", "")] == [0, 2, 1]

@@ -4,6 +4,7 @@
 #include "apps/headless/narrator.h"
 #include "base/os/system.h"
 #include "base/text.h"
+#include "plugins/agent/events.h"
 
 namespace dsh {
 namespace {
@@ -46,58 +47,59 @@ void explain_ending(const TurnOutcome& outcome) {
   tell_user(fmt::format("{}: {}", error.code, error.message));
 }
 
+Result<> print_progress(std::string_view lines) {
+  os::write_stderr(text::printable(lines));
+  return {};
+}
+
 }  // namespace
 
 TaskRun::TaskRun(Context& ctx, Agents& agents, bool json)
     : agents_(agents),
       json_(json),
+      out_(ctx.own<Printer>(ctx, print_text)),
+      progress_(ctx.own<Printer>(ctx, print_progress)),
       listening_(ctx.on<SessionAppended>([this](const SessionAppended& appended) { on_event(appended.event); })) {}
 
 void TaskRun::on_event(const SessionEvent& event) {
-  if (json_) {
-    CodecFor<SessionEvent>::write(event, unprinted_events_);
-    unprinted_events_ += '\n';
-    if (!print_soon_.pending()) print_soon_.set(Millis(0), [this] { print_events(); });
-  }
+  if (json_) out_.print(to_json_text(event) + '\n');
   if (event.type == logged::AssistantChunk::type) return;
   if (event.as<logged::TurnStart>()) answer_.clear();
   if (const auto* reply = event.as<logged::AssistantMessage>()) {
     answer_ = text_of(reply->message.content);
     if (text::trim(answer_).empty()) answer_.clear();
   }
-  os::write_stderr(text::printable(narrate(event, Detail::progress)));
-}
-
-void TaskRun::print_events() {
-  if (printed_) printed_ = print_text(unprinted_events_);
-  unprinted_events_.clear();
-  if (!printed_) reader_gone_.request_stop();
+  progress_.print(narrate(event, Detail::progress));
 }
 
 Task<int> TaskRun::run(std::unique_ptr<Session> session, CallConfig model, std::string task, Stop stop) {
   const std::string id = session->id();
   os::write_stderr(fmt::format("session: {}\n", text::printable(id)));
   Agent& agent = agents_.create(std::move(session), std::move(model));
+  agent.context().on<PreStep>([this](PreStep& step, Next<StepDecision> next) -> Task<StepDecision> {
+    for (Printer* printer : {&out_, &progress_}) co_await printer->until_room(step.stop);
+    co_return co_await next();
+  });
   agent.queue(Message::from_user(std::move(task)));
   TurnOutcome outcome;
   {
     const OnStop on_signal(stop, [&] { agent.cancel({"user"}); });
-    const OnStop on_reader_gone(reader_gone_.get_token(), [&] { agent.cancel({"user"}); });
+    const OnStop on_reader_gone(out_.broken(), [&] { agent.cancel({"user"}); });
     outcome = co_await agent.until_idle();
-  }
-  if (!json_ && (outcome.kind == TurnEnding::completed || outcome.kind == TurnEnding::max_tokens)) {
-    if (answer_.empty()) tell_user("the model gave no answer in words");
-    printed_ = print_text(answer_.empty() || answer_.ends_with('\n') ? answer_ : answer_ + '\n');
   }
   const Result<std::string> advice = co_await attempt(way_forward(agent.session(), outcome));
   const Result<> closed = co_await attempt(agents_.dispose(id));
-  print_events();
+  co_await progress_.until_written();
+  if (!json_ && (outcome.kind == TurnEnding::completed || outcome.kind == TurnEnding::max_tokens)) {
+    if (answer_.empty()) tell_user("the model gave no answer in words");
+    out_.print(answer_.empty() || answer_.ends_with('\n') ? answer_ : answer_ + '\n');
+  }
   co_await closed;
   if (outcome.kind != TurnEnding::completed) {
     explain_ending(outcome);
     if (advice) tell_user(*advice);
   }
-  co_await printed_;
+  co_await out_.until_written();
   co_return outcome.kind == TurnEnding::completed ? 0 : 1;
 }
 

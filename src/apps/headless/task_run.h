@@ -1,6 +1,7 @@
 // Runs one task with nobody to ask: the answer goes to standard output, and progress to standard error.
 #pragma once
 
+#include "apps/headless/printer.h"
 #include "plugins/agent/agents.h"
 
 namespace dsh {
@@ -18,16 +19,13 @@ class TaskRun {
 
  private:
   void on_event(const SessionEvent& event);
-  void print_events();
 
   Agents& agents_;
   bool json_;
+  Printer& out_;
+  Printer& progress_;
   Effect listening_;
   std::string answer_;
-  std::string unprinted_events_;
-  Timer print_soon_;
-  Result<> printed_;
-  std::stop_source reader_gone_;
 };
 
 }  // namespace dsh

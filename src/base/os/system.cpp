@@ -68,6 +68,10 @@ std::string user_home() {
   return account ? account->pw_dir : "";
 }
 
+std::string expand_home(std::string_view path) {
+  return path == "~" || path.starts_with("~/") ? user_home().append(path.substr(1)) : std::string(path);
+}
+
 std::string temporary_directory() { return env("TMPDIR").value_or("/tmp"); }
 
 Result<std::string> current_directory() {

@@ -19,6 +19,8 @@ std::vector<std::string> environment();
 std::vector<std::string> overriding(std::vector<std::string> entries, const std::vector<std::string>& overrides);
 
 std::string user_home();
+// Reads a leading `~` or `~/` as a shell would.
+std::string expand_home(std::string_view path);
 std::string temporary_directory();
 Result<std::string> current_directory();
 Result<std::string> own_executable();

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/task.h"
 
@@ -23,6 +24,8 @@ class Credentials {
 
   // Fails with MISSING_CREDENTIAL, saying how to supply it, or INVALID_CREDENTIAL.
   virtual Task<Credential> resolve(std::string name) = 0;
+  // The files of the user's that it reads secrets from, which the sandbox hides wherever they really are.
+  virtual std::vector<std::string> files() const = 0;
   // Whether an environment variable has the name or value of a secret that has been resolved.
   virtual bool is_secret(std::string_view name, std::string_view value) const = 0;
 };

@@ -89,6 +89,8 @@ class LocalCredentials : public Credentials {
     co_return found;
   }
 
+  std::vector<std::string> files() const override { return {path_, os::join_path(launch_.home, ".env")}; }
+
   bool is_secret(std::string_view name, std::string_view value) const override {
     return std::ranges::any_of(resolved_, [&](const auto& known) {
       return known.first == name || (known.second.size() >= Credential::shortest_real_secret && value == known.second);

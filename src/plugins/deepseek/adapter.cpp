@@ -26,6 +26,8 @@ constexpr int64_t most_bytes_per_token = 8;
 constexpr int64_t least_output_tokens = 256;
 constexpr int64_t useful_outputs_per_window = 8;
 
+constexpr Millis wait_for_usage{2000};  // After the finish reason, on a connection that stays open.
+
 // What one conversation keeps from request to request.
 struct Conversation {
   chat::EncodedHistory history;
@@ -83,8 +85,9 @@ class Adapter : public LlmAdapter {
     std::any cache = std::exchange(request.history->encoded, {});
     const Finally put_back([&] { request.history->encoded = std::move(cache); });
     auto* conversation = std::any_cast<Conversation>(&cache);
-    if (!conversation || !conversation->history.suits(call.provider, effort != Effort::off)) {
-      conversation = &cache.emplace<Conversation>(chat::EncodedHistory(call.provider, effort != Effort::off));
+    const chat::Dialect dialect{call.provider, effort != Effort::off, alternating_models_.contains(call.model)};
+    if (!conversation || conversation->history.dialect() != dialect) {
+      conversation = &cache.emplace<Conversation>(chat::EncodedHistory(dialect));
     }
 
     const auto head = head_for(request.header, effort);
@@ -97,6 +100,10 @@ class Adapter : public LlmAdapter {
     FinishReason reason = co_await send(*config, key.secret, {*head, messages, tail}, reply, request.stop);
     if (reason.failure) {
       learn_from_overflow(*reason.failure, call.model, max_tokens, bytes, *conversation);
+      if (chat::demands_alternation(reason.failure->error.message) && alternating_models_.insert(call.model).second) {
+        reason.failure =
+            Failure{{"ROLE_ORDER", "the model's chat template needs roles to alternate"}, reason.failure->status, 0};
+      }
       co_return reason;
     }
     if (const auto& usage = reply.so_far().usage) count_tokens(*config, *usage, bytes, *conversation);
@@ -195,8 +202,11 @@ class Adapter : public LlmAdapter {
     chat::StreamReader reader(reply, key);
     const auto read = [&](const HttpResponse& response, std::string_view bytes) {
       const size_t before = reply.bytes_written();
+      const bool was_finished = reader.has_finish_reason();
       Result<Reading> reading = reader.read(response, bytes);
-      if (reply.bytes_written() > before) stalled.cancel_after(progress_limit);
+      if (reply.bytes_written() > before || reader.has_finish_reason() != was_finished) {
+        stalled.cancel_after(reader.has_finish_reason() ? wait_for_usage : progress_limit);
+      }
       return reading;
     };
     Result<HttpResponse> transfer = co_await attempt(http_.post(std::move(request), read, stalled.token()));
@@ -211,6 +221,7 @@ class Adapter : public LlmAdapter {
   const Launch& launch_;
   HttpClient http_;
   StringMap<int64_t> learned_windows_;
+  std::unordered_set<std::string> alternating_models_;
   std::shared_ptr<const RequestHeader> head_header_;
   Effort head_effort_ = Effort::off;
   std::shared_ptr<const std::string> head_;

@@ -123,6 +123,11 @@ Failure failure_from_finish_reason(std::string_view reason) {
   return {{code, message}};
 }
 
+bool demands_alternation(std::string_view message) {
+  return mentions(text::lower_ascii(message),
+                  {"must alternate", "should alternate", "successive user", "role 'user' after role 'tool'"});
+}
+
 std::optional<Overflow> parse_overflow(std::string_view message) {
   const auto window = number_after(message, "maximum context length is ");
   // vLLM: "your request has 1000 input tokens (9000 > ...", so its phrases go first.

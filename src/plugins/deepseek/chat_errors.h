@@ -15,6 +15,9 @@ Failure failure_from_frame(const Json& frame, std::string_view key);
 // For a finish reason that is not a normal end.
 Failure failure_from_finish_reason(std::string_view reason);
 
+// Whether a complaint says that user and assistant messages must take turns.
+bool demands_alternation(std::string_view message);
+
 // The figures in a complaint that the request does not fit.
 struct Overflow {
   int64_t window;

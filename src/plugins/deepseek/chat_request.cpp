@@ -52,13 +52,14 @@ void EncodedHistory::add_text(Role role, std::string_view text) {
 void EncodedHistory::add_assistant(const Message& original, std::string_view text,
                                    std::span<const ToolCallBlock> calls) {
   Passback passback;
-  if (original.source.provider == provider_ && original.source.replay_state.is_object()) {
+  if (original.source.provider == dialect_.provider && original.source.replay_state.is_object()) {
     passback = from_json<Passback>(original.source.replay_state).value_or(Passback());
   }
   bytes_ += R"(,{"role":"assistant")";
   add_member("content", text);
   // While thinking, DeepSeek refuses a request in which any earlier reply lacks the field.
-  if (const std::string reasoning = text_of<ReasoningBlock>(original.content); thinking_ || !reasoning.empty()) {
+  if (const std::string reasoning = text_of<ReasoningBlock>(original.content);
+      dialect_.thinking || !reasoning.empty()) {
     add_member(passback.plain_reasoning_key ? "reasoning" : "reasoning_content", reasoning);
   }
   if (!passback.reasoning_details.empty())

@@ -10,12 +10,21 @@ namespace dsh::chat {
 std::string encode_head(const RequestHeader& header, Effort effort);
 std::string encode_tail(int64_t max_tokens);
 
+// What the encoding of a history depends on.
+struct Dialect {
+  std::string provider;
+  bool thinking = false;
+  bool alternating = false;  // See StrictHistory.
+
+  bool operator==(const Dialect&) const = default;
+};
+
 // Encodes each message once, however many requests carry it.
 class EncodedHistory : private StrictWriter {
  public:
-  EncodedHistory(std::string provider, bool thinking) : provider_(std::move(provider)), thinking_(thinking) {}
+  explicit EncodedHistory(Dialect dialect) : dialect_(std::move(dialect)), strict_(dialect_.alternating) {}
 
-  bool suits(std::string_view provider, bool thinking) const { return provider == provider_ && thinking == thinking_; }
+  const Dialect& dialect() const { return dialect_; }
   // Catches up with `transcript`, and returns the messages, each led by a comma.
   std::string_view update(const Transcript& transcript);
 
@@ -25,8 +34,7 @@ class EncodedHistory : private StrictWriter {
   void add_result(std::string_view call_id, std::string_view text) override;
   void add_member(std::string_view key, std::string_view text);
 
-  std::string provider_;
-  bool thinking_;
+  Dialect dialect_;
   StrictHistory strict_;
   size_t encoded_count_ = 0;
   std::string bytes_;

@@ -16,6 +16,7 @@ class StreamReader {
       : reply_(reply), key_(key), events_([this](std::string_view data) { return on_event(data); }) {}
 
   Result<Reading> read(const HttpResponse& response, std::string_view bytes);
+  bool has_finish_reason() const { return !finish_reason_.empty(); }
   // How the reply ended, given how the transfer did.
   FinishReason conclude(const Result<HttpResponse>& transfer);
 

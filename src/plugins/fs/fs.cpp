@@ -6,7 +6,10 @@ Result<> Precondition::check(const std::string& path, const std::string* current
   if (kind == Kind::absent && current_version) {
     return fail("FS_NOT_OBSERVED", "{} exists and has not been read in this session; read it first", path);
   }
-  if (kind == Kind::version && (!current_version || *current_version != version)) {
+  if (kind == Kind::version && !current_version) {
+    return fail("FS_STALE_VERSION", "{} was deleted after it was read; to make it anew, read it once more first", path);
+  }
+  if (kind == Kind::version && *current_version != version) {
     return fail("FS_STALE_VERSION", "{} has changed since it was read, and was left as it is; read it again", path);
   }
   return {};

@@ -24,9 +24,9 @@ struct RetryPolicy {
   RetryMode mode = RetryMode::normal;
   int max_retries = 5;
   int max_retry_after_ms = 120'000;
-  std::vector<std::string> retryable_codes{"EMPTY_RESPONSE", "MALFORMED_RESPONSE", "OUTPUT_LIMIT", "RATE_LIMIT",
-                                           "SERVER",         "STREAM_CLOSED",      "TIMEOUT",      "TOOL_MARKUP",
-                                           "TRANSPORT"};
+  std::vector<std::string> retryable_codes{
+      "EMPTY_RESPONSE", "MALFORMED_RESPONSE", "OUTPUT_LIMIT", "RATE_LIMIT",  "ROLE_ORDER",
+      "SERVER",         "STREAM_CLOSED",      "TIMEOUT",      "TOOL_MARKUP", "TRANSPORT"};
   Backoff backoff;
 
   void describe(Fields& fields) {

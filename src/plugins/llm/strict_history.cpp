@@ -9,6 +9,7 @@ namespace dsh {
 namespace {
 
 constexpr size_t max_name_bytes = 64;
+constexpr const char* no_answer = "(no answer)";
 
 std::string legal_name(std::string_view raw) {
   // Cleaned as the log cleans it, so that a resumed session sends the same name.
@@ -56,7 +57,8 @@ void StrictHistory::add(const Message& message, StrictWriter& out) {
     settle(out);
     std::vector<ToolCallBlock> calls;
     for (const ToolCallBlock* call : blocks_of<ToolCallBlock>(message.content)) calls.push_back(mended(*call));
-    out.add_assistant(message, text::trim(text).empty() && calls.empty() ? "(no answer)" : text, calls);
+    answer_due_ = !calls.empty();
+    out.add_assistant(message, text::trim(text).empty() && calls.empty() ? no_answer : text, calls);
   }
 }
 
@@ -64,7 +66,10 @@ void StrictHistory::settle(StrictWriter& out) {
   for (const OpenCall& call : std::exchange(open_calls_, {})) {
     out.add_result(call.sent_id, "Error: no result was recorded for this call, so its outcome is unknown.");
   }
-  for (const auto& [role, text] : std::exchange(held_back_, {})) out.add_text(role, text);
+  for (const auto& [role, text] : std::exchange(held_back_, {})) {
+    if (std::exchange(answer_due_, true) && alternating_) out.add_assistant(Message(), no_answer, {});
+    out.add_text(role, text);
+  }
 }
 
 }  // namespace dsh

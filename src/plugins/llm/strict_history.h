@@ -23,6 +23,9 @@ class StrictWriter {
 
 class StrictHistory {
  public:
+  // With `alternating`, a user message follows only an assistant's, as some chat templates demand.
+  explicit StrictHistory(bool alternating) : alternating_(alternating) {}
+
   void add(const Message& message, StrictWriter& out);
   // Call before sending: answers the calls that still have no result.
   void settle(StrictWriter& out);
@@ -36,6 +39,8 @@ class StrictHistory {
   ToolCallBlock mended(const ToolCallBlock& call);
   void add_result(const ToolResultBlock& result, StrictWriter& out);
 
+  bool alternating_;
+  bool answer_due_ = false;  // The last message given out was a user's or a result.
   std::unordered_set<std::string> sent_ids_;
   std::vector<OpenCall> open_calls_;
   std::vector<std::pair<Role, std::string>> held_back_;  // Messages that came between a call and its result.

@@ -26,17 +26,21 @@ class SandboxPolicy {
  public:
   static constexpr std::string_view key = "sandboxPolicy";
 
-  SandboxPolicy(const Context& ctx, SandboxMode mode, std::string workspace)
+  // `mode` is what the user chose for this run, if anything.
+  SandboxPolicy(const Context& ctx, std::optional<SandboxMode> mode, std::string workspace)
       : ctx_(ctx), mode_(mode), workspace_(std::move(workspace)) {}
 
-  Policy for_folder(const std::string& cwd) const { return {mode_, workspace_.empty() ? cwd : workspace_}; }
-  Policy for_session(const Session& session) const { return for_folder(session.header().cwd); }
+  Policy for_folder(const std::string& cwd) const {
+    return {mode_.value_or(SandboxMode::workspace_write), workspace_.empty() ? cwd : workspace_};
+  }
+  // Without a choice, a session that was narrowed stays so. One that was widened does not.
+  Policy for_session(const Session& session) const;
   // Asks for approval if `escalation` names a mode wider than the session's.
   Task<Policy> for_call(const ToolCall& call, const Escalation& escalation) const;
 
  private:
   const Context& ctx_;
-  SandboxMode mode_;
+  std::optional<SandboxMode> mode_;
   std::string workspace_;
 };
 

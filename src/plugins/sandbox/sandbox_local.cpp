@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/credentials/credentials.h"
 #include "plugins/sandbox/sandbox.h"
 
 namespace dsh {
@@ -15,9 +16,23 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::array secret_stores{".ssh",    ".gnupg",         ".aws",       ".azure", ".kube",
-                                   ".docker", ".config/gcloud", ".config/gh", ".netrc", ".git-credentials",
-                                   ".pypirc", ".dsh",           ".dsh-cpp"};
+constexpr std::array secret_stores{".ssh",
+                                   ".gnupg",
+                                   ".aws",
+                                   ".azure",
+                                   ".kube",
+                                   ".docker",
+                                   ".config/gcloud",
+                                   ".config/gh",
+                                   ".netrc",
+                                   ".git-credentials",
+                                   ".pypirc",
+                                   ".npmrc",
+                                   ".pgpass",
+                                   ".cargo/credentials",
+                                   ".cargo/credentials.toml",
+                                   ".dsh",
+                                   ".dsh-cpp"};
 
 enum class Backend : uint8_t { automatic, bubblewrap, landlock };
 constexpr auto names_of(Backend /*tag*/) { return std::to_array<std::string_view>({"auto", "bubblewrap", "landlock"}); }
@@ -28,6 +43,7 @@ struct Config {
   int max_landlock_abi = 1000;
   int probe_timeout_ms = 5000;
   Words hide;
+  Words unhide;
 
   void describe(Fields& fields) {
     fields.optional("backend", backend);
@@ -35,6 +51,7 @@ struct Config {
     fields.optional("maxLandlockAbi", max_landlock_abi, "Behave as on an older kernel.").at_least(0);
     fields.optional("probeTimeoutMs", probe_timeout_ms).at_least(1);
     fields.sparse("hide", hide, "Further paths to hide, absolute or relative to the user's home.");
+    fields.sparse("unhide", unhide, "Built-in stores of secrets to leave readable, such as .npmrc.");
   }
 };
 
@@ -53,6 +70,14 @@ Words bubblewrap_arguments(const os::Confinement& paths) {
   Words sealing;
   for (const std::string& path : paths.writable) mounts.emplace(path, Words{"--bind", path, path});
   for (const std::string& path : paths.revealed) mounts.emplace(path, Words{"--ro-bind", path, path});
+  // A folder that is a mount cannot be renamed, which would carry a hidden path away from its name.
+  for (const std::string& path : paths.hidden) {
+    for (std::string above = os::parent_path(path); above != "/" && is_below_any(above, paths.writable);
+         above = os::parent_path(above)) {
+      if (!mounts.contains(above) && !is_below_any(above, paths.hidden))
+        mounts.emplace(above, Words{"--bind", above, above});
+    }
+  }
   for (const std::string& path : paths.hidden) {
     const Result<os::FileStatus> status = os::status(path);
     const bool folder = status && status->kind == os::FileKind::directory;
@@ -77,6 +102,7 @@ class LocalSandbox : public Sandbox {
     const Backend backend = co_await choose_backend();
     // What does not exist yet can be neither hidden nor revealed.
     co_await os::make_private_directories(launch_.spill_folder());
+    own_paths_ = find_own_paths();
     std::string found = footing(policy);
     const os::Confinement paths = co_await paths_for(policy);
     Confined confined = report(backend, paths);
@@ -96,10 +122,23 @@ class LocalSandbox : public Sandbox {
  private:
   Words paths_to_hide() const {
     const std::string home = os::user_home();
+    Words paths = own_paths_;
+    for (const char* store : secret_stores) {
+      if (std::ranges::count(config_.unhide, store) == 0) paths.push_back(os::join_path(home, store));
+    }
+    for (const std::string& path : config_.hide) paths.push_back(os::join_path(home, os::expand_home(path)));
+    return paths;
+  }
+
+  // The home, and those of its secrets that a link or a config key puts elsewhere.
+  Words find_own_paths() const {
+    const auto* credentials = ctx_.find<Credentials>();
+    Words candidates = credentials ? credentials->files() : Words();
+    candidates.push_back(os::join_path(launch_.home, "sessions"));
     Words paths{launch_.home};
-    for (const char* store : secret_stores) paths.push_back(os::join_path(home, store));
-    for (const std::string& path : config_.hide)
-      paths.push_back(os::join_path(home, path.starts_with("~/") ? path.substr(2) : path));
+    for (const std::string& path : candidates) {
+      if (const auto real = os::real_path(path); real && !os::is_within(*real, launch_.home)) paths.push_back(*real);
+    }
     return paths;
   }
 
@@ -206,6 +245,7 @@ class LocalSandbox : public Sandbox {
   Context& ctx_;
   const Config& config_;
   const Launch& launch_;
+  Words own_paths_;
   std::optional<Backend> chosen_;
   bool probing_ = false;
   Condition probed_;

@@ -64,6 +64,10 @@ void Session::end_turn(TurnOutcome outcome) {
            started ? Placement{std::vector{*started}} : Placement());
   }
   if (open.in_step) append(logged::StepEnd{open.at});
+  // They never reached the model, and nobody turned them down, so they wait for the next turn.
+  if (!inbox().claimed.empty() && outcome.kind != TurnEnding::blocked && outcome.kind != TurnEnding::completed) {
+    append(logged::InboxSpliced{.target = InboxTarget::next_step, .inserted = inbox().claimed});
+  }
   if (open.in_turn) append(logged::TurnEnd{open.at.turn, std::move(outcome)});
 }
 

@@ -59,6 +59,12 @@ class Session {
     co_return static_cast<const State*>(co_await catch_up(projection_of<State>));
   }
 
+  // The same without waiting: null if the projection would have to catch up.
+  template <class State>
+  const State* find_view() const {
+    return static_cast<const State*>(projections_.find(projection_of<State>));
+  }
+
   // Folds the stored log anew, up to the latest event.
   Task<Projections> refold(const ProjectionType& type);
 

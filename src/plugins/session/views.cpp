@@ -72,11 +72,13 @@ void Progress::apply(const SessionEvent& event) {
 }
 
 void Inbox::apply(const SessionEvent& event) {
+  if (event.as<logged::StepStart>() || event.as<logged::TurnEnd>()) claimed.clear();
   const auto* splice = event.as<logged::InboxSpliced>();
   if (!splice) return;
   std::vector<Message>& messages = splice->target == InboxTarget::next_turn ? next_turn : next_step;
   const auto first = messages.begin() + std::min<ptrdiff_t>(splice->start, std::ssize(messages));
   const auto last = first + std::min<ptrdiff_t>(splice->removed_count, messages.end() - first);
+  if (splice->outcome.empty()) claimed.insert(claimed.end(), first, last);
   messages.insert(messages.erase(first, last), splice->inserted.begin(), splice->inserted.end());
 }
 

@@ -65,6 +65,7 @@ struct Inbox {
 
   std::vector<Message> next_turn;
   std::vector<Message> next_step;
+  std::vector<Message> claimed;  // Taken out for a step that has not started yet.
 
   const std::vector<Message>& of(InboxTarget target) const {
     return target == InboxTarget::next_turn ? next_turn : next_step;
@@ -73,6 +74,7 @@ struct Inbox {
   void describe(Fields& fields) {
     fields.required("nextTurn", next_turn);
     fields.required("nextStep", next_step);
+    fields.required("claimed", claimed);
   }
 };
 

@@ -1,5 +1,6 @@
 // Settings from settings.yaml, read again whenever the file has changed.
 #include "base/os/file.h"
+#include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/settings/settings.h"
@@ -12,6 +13,21 @@ struct Config {
 
   void describe(Fields& fields) { fields.optional("path", path, "Relative to the home."); }
 };
+
+constexpr auto sections =
+    std::to_array<std::string_view>({"agent-default-model", "agent-loop", "llm-deepseek", "shell"});
+
+// A misspelt section is a mistake. Any other may be upstream's, in a file that the user has carried over.
+Result<> check_sections(const Context& ctx, const Document& document) {
+  for (const auto& [name, section] : DSH_TRY(document.read<StringMap<Json>>())) {
+    if (std::ranges::count(sections, name) > 0) continue;
+    if (const std::string hint = text::suggestion(name, sections); !hint.empty())
+      return document.error({name, "unknown section" + hint});
+    ctx.notice(fmt::format("{}: the section \"{}\" has no effect; a row of that name takes its config from a patch",
+                           document.origins.find(name), name));
+  }
+  return {};
+}
 
 class SettingsFile : public Settings {
  public:
@@ -28,7 +44,7 @@ class SettingsFile : public Settings {
     const std::string version = status ? status->version : "";
     if (std::exchange(version_, version) == version) return {};
     Document document = DSH_TRY(read_yaml_file(path_));
-    DSH_TRY(document.read<StringMap<Json>>());
+    DSH_TRY(check_sections(ctx_, document));
     document_ = std::make_shared<Document>(std::move(document));
     return {};
   }

@@ -8,6 +8,7 @@ namespace dsh::zstd {
 namespace {
 
 constexpr size_t max_frame_bytes = size_t{1} << 30;
+constexpr size_t max_trusted_size = size_t{64} << 20;
 
 }  // namespace
 
@@ -32,8 +33,9 @@ Result<std::string> take_frame(std::string_view& rest) {
   ZSTD_inBuffer in{rest.data(), rest.size(), 0};
   std::string plain;
   size_t filled = 0;
-  // The size that a frame declares is not trusted, since it may be the damaged part.
-  for (size_t room = 8192; room <= max_frame_bytes; room *= 2) {
+  // The size that a frame declares is only a first guess, since it may be the damaged part.
+  const unsigned long long declared = ZSTD_getFrameContentSize(rest.data(), rest.size());
+  for (size_t room = declared <= max_trusted_size ? declared + 1 : 8192; room <= max_frame_bytes; room *= 2) {
     plain.resize(room);
     ZSTD_outBuffer out{plain.data(), room, filled};
     const size_t wanted = ZSTD_decompressStream(context.get(), &out, &in);

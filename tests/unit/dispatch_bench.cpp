@@ -15,7 +15,7 @@ void listen(Context& ctx) {
 Task<double> time_each(std::function<Task<>()> dispatch) {
   constexpr int count = 100'000;
   double best = 1e9;
-  for (int round = 0; round < 9; ++round) {
+  for (int round = 0; round < 40; ++round) {
     const auto start = std::chrono::steady_clock::now();
     for (int i = 0; i < count; ++i) co_await dispatch();
     best = std::min(best,
@@ -29,8 +29,8 @@ Task<> measure(Stage& stage) {
   listen(stage.ctx);
   listen(agent.context());
   fmt::print("| idle agents | emit, ns | waterfall, ns |\n|--:|--:|--:|\n");
-  for (const int idle : {0, 2000}) {
-    for (int count = 0; count < idle; ++count) listen((co_await stage.new_agent())->context());
+  for (int count = 0; const int idle : {0, 20, 200, 2000}) {
+    for (; count < idle; ++count) listen((co_await stage.new_agent())->context());
     const double emit_ns = co_await time_each(
         [&] -> Task<> { co_return emit(agent.scope(), AgentStatusChanged{agent, AgentStatus::idle}); });
     const double waterfall_ns = co_await time_each([&] -> Task<> {

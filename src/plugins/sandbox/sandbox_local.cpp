@@ -9,6 +9,7 @@
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/credentials/credentials.h"
+#include "plugins/sandbox/environment.h"
 #include "plugins/sandbox/sandbox.h"
 
 namespace dsh {
@@ -212,7 +213,7 @@ class LocalSandbox : public Sandbox {
   Task<> probe(Backend backend) const {
     Words argv = co_await command(backend, {});
     argv.insert(argv.end(), {co_await helper_program(), "check"});
-    const auto child = co_await os::Child::start({.argv = std::move(argv)});
+    const auto child = co_await os::Child::start({std::move(argv), scrubbed_environment(ctx_)});
     const os::ExitStatus status = co_await child->end(Millis(config_.probe_timeout_ms));
     if (status.code == 0) co_return;
     const std::string ending = status.code ? fmt::format("exit code {}", *status.code) : "killed by " + status.signal;

@@ -1,1 +1,2 @@
+# shellcheck shell=sh
 sum() { echo $(($1 + $2)); }

@@ -123,7 +123,8 @@ Task<> run(std::vector<std::string> args, std::span<const CatalogEntry> catalog,
   const Result<int> outcome =
       co_await attempt(boot_and_run(kernel, std::move(call), catalog, version, interrupts.token()));
   co_await kernel.shutdown();
-  exit_code = interrupts.exit_code() ? interrupts.exit_code().value_or(1) : co_await outcome;
+  const std::optional<int> signalled = interrupts.exit_code();
+  exit_code = signalled ? *signalled : co_await outcome;
 }
 
 }  // namespace

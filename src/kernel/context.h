@@ -118,7 +118,6 @@ class Context {
   const std::string& label() const;
   // The plugin's config as written, with the place of each key.
   const Document& raw_config() const;
-  Fiber& fiber() const { return fiber_; }
 
  private:
   friend class Fiber;

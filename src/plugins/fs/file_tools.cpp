@@ -1,19 +1,13 @@
 #include "plugins/fs/file_tools.h"
 
-#include "base/os/file.h"
-#include "base/os/system.h"
-#include "base/text.h"
 #include "kernel/plugin.h"
 
 namespace dsh {
 
-Result<std::string> path_argument(const ToolCall& call, std::string_view path) {
-  if (text::trim(path).empty() || path.contains('\0'))
-    return fail("INVALID_ARGS", "the path is empty or holds a NUL character");
-  // Taken literally, it would make a folder named ~, which someone would later try to remove.
-  if (std::string expanded = os::expand_home(path); expanded != path) return expanded;
-  while (path.starts_with("./") && !path.starts_with(".//")) path.remove_prefix(2);
-  return os::join_path(call.session().header().cwd, path);
+Result<DecodedText> decode_file(std::string_view path, std::string_view bytes) {
+  Result<DecodedText> decoded = decode_text(bytes);
+  if (!decoded) return fail("FS_NOT_TEXT", "{} is not text: {}", path, decoded.error().message);
+  return decoded;
 }
 
 namespace {

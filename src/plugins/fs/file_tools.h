@@ -1,6 +1,7 @@
 // What the read, write and edit tools share.
 #pragma once
 
+#include "base/encoding.h"
 #include "plugins/fs/fs.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/tools/tools.h"
@@ -28,8 +29,8 @@ struct FileTools {
   SandboxPolicy& policies;
 };
 
-// A tool's path argument as an absolute path.
-Result<std::string> path_argument(const ToolCall& call, std::string_view path);
+// Fails with FS_NOT_TEXT, naming `path`.
+Result<DecodedText> decode_file(std::string_view path, std::string_view bytes);
 
 Result<> add_read_tool(Context& ctx, Tools& tools, const FileTools& files);
 Result<> add_change_tools(Context& ctx, Tools& tools, const FileTools& files);

@@ -8,6 +8,7 @@
 #include "plugins/fs/events.h"
 #include "plugins/fs/file_tools.h"
 #include "plugins/fs/text_edit.h"
+#include "plugins/tools/path_argument.h"
 
 namespace dsh {
 namespace {
@@ -89,10 +90,8 @@ Task<Target> open_target(const FileTools& files, std::string named, const Escala
     co_return fail("FS_TOO_LARGE", "{} is larger than {} bytes; change it with bash", path,
                    FileTools::max_whole_file_bytes);
   }
-  Result<DecodedText> decoded = decode_text(current->bytes);
-  if (!decoded) co_return fail("FS_NOT_TEXT", "{} is not text: {}", path, decoded.error().message);
+  target.content = co_await decode_file(path, current->bytes);
   target.unchanged = {Precondition::Kind::version, current->info.version};
-  target.content = std::move(*decoded);
   co_return target;
 }
 

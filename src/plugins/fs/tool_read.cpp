@@ -4,6 +4,7 @@
 #include "kernel/events.h"
 #include "plugins/fs/events.h"
 #include "plugins/fs/file_tools.h"
+#include "plugins/tools/path_argument.h"
 
 namespace dsh {
 namespace {
@@ -104,12 +105,6 @@ class Window {
   bool in_line_ = false;
 };
 
-Result<DecodedText> decode(const FileSlice& slice) {
-  Result<DecodedText> decoded = decode_text(slice.bytes);
-  if (!decoded) return fail("FS_NOT_TEXT", "{} is not text: {}", slice.info.path, decoded.error().message);
-  return decoded;
-}
-
 // Reads only as far as the window needs. Returns whether that was the end of the file.
 Task<bool> scan_huge_file(Fs& fs, Policy policy, FileSlice piece, Window& window, Stop stop) {
   const std::string path = piece.info.path;
@@ -146,7 +141,7 @@ Task<Excerpt> read(const FileTools& files, const Args& args, ToolCall& call) {
   } else {
     if (slice.bytes.size() == piece_bytes)
       slice = co_await files.fs.read(policy, path, 0, FileTools::max_whole_file_bytes, call.stop);
-    const DecodedText decoded = co_await decode(slice);
+    const DecodedText decoded = co_await decode_file(slice.info.path, slice.bytes);
     window.feed(decoded.text);
     if (decoded.encoding.charset != "UTF-8")
       encoding = decoded.encoding.charset + (decoded.encoding.bom ? "" : " (a guess)");

@@ -3,7 +3,7 @@
 #include "base/os/file.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
-#include "plugins/fs/file_tools.h"
+#include "plugins/tools/path_argument.h"
 
 namespace dsh {
 namespace {

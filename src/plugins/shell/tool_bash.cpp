@@ -1,9 +1,9 @@
 #include "base/text.h"
 #include "kernel/plugin.h"
-#include "plugins/fs/file_tools.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/shell/live_output.h"
 #include "plugins/shell/shell.h"
+#include "plugins/tools/path_argument.h"
 #include "plugins/tools/tools.h"
 
 namespace dsh {

@@ -9,4 +9,5 @@ function(dsh_find_archives result)
 endfunction()
 
 find_package(Boost 1.81 REQUIRED CONFIG)
-dsh_find_archives(DSH_LIBRARIES boost_json boost_container yaml-cpp zstd utf8proc uchardet seccomp)
+dsh_find_archives(DSH_LIBRARIES boost_json boost_container yaml-cpp zstd utf8proc uchardet seccomp
+                  sqlite3 vterm gumbo)

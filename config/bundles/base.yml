@@ -24,9 +24,8 @@
     - { id: fs-sandbox, name: fs-sandbox }
     - { id: fs-observation-policy, name: fs-observation-policy }
 
-    - { id: tool-bash, name: tool-bash }
-    - { id: tool-fs, name: tool-fs }
-    - { id: tool-fs-search, name: tool-fs-search }
+    - { id: commands, name: commands }
+    - { id: prices, name: prices }
 
     - { id: agent-loop, name: agent-loop }
     - { id: agent, name: agent }
@@ -35,3 +34,13 @@
     - { id: demo, name: demo }
     - { id: doctor, name: doctor }
     - { id: sessions-command, name: sessions-command }
+
+    # What the model of a standard session is given. Other presets have rows of their own in place of these.
+    - id: preset-standard
+      group: true
+      preset: standard
+      config:
+        - { id: tool-bash, name: tool-bash }
+
+        - { id: tool-fs, name: tool-fs }
+        - { id: tool-fs-search, name: tool-fs-search }

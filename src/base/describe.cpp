@@ -71,6 +71,8 @@ void Fields::write(std::string& out) const {
   out += '}';
 }
 
+bool Fields::has(std::string_view name) const { return std::ranges::count(fields_, name, &Field::name) > 0; }
+
 JsonObject Fields::schema() const {
   JsonObject properties;
   JsonArray required_names;

@@ -95,6 +95,7 @@ class Fields {
     return field;
   }
 
+  bool has(std::string_view name) const;
   Checked read(const Json& source, UnknownKeys unknown) const;
   void write(std::string& out) const;
   JsonObject schema() const;

@@ -101,7 +101,7 @@ struct Transfer {
 
     set(CURLOPT_URL, request.url.c_str());
     set(CURLOPT_HTTPHEADER, headers.get());
-    set(CURLOPT_POST, 1L);
+    set(request.method == HttpMethod::post ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
     set(CURLOPT_POSTFIELDSIZE_LARGE, body_size);
     set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(std::clamp<curl_off_t>(body_size, 16 << 10, 256 << 10)));
     set(CURLOPT_READFUNCTION, on_send);
@@ -219,7 +219,7 @@ std::optional<Millis> HttpResponse::retry_after() const {
 HttpClient::HttpClient() = default;
 HttpClient::~HttpClient() = default;
 
-Task<HttpResponse> HttpClient::post(HttpRequest request, BodyReader reader, Stop stop) {
+Task<HttpResponse> HttpClient::send(HttpRequest request, BodyReader reader, Stop stop) {
   if (stop.stop_requested()) co_return aborted();
   if (!pool_) pool_ = std::make_unique<Pool>();
   const auto transfer = std::make_shared<Transfer>();

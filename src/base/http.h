@@ -11,7 +11,10 @@
 
 namespace dsh {
 
+enum class HttpMethod : uint8_t { post, get };
+
 struct HttpRequest {
+  HttpMethod method = HttpMethod::post;
   std::string url;
   std::vector<std::string> headers;    // Each `Name: value`.
   std::vector<std::string_view> body;  // Sent in order, uncopied; must outlive the call.
@@ -36,7 +39,7 @@ class HttpClient {
   ~HttpClient();
 
   // Ends when the body does or the reader is done. Fails with TRANSPORT, TIMEOUT, ABORTED or the reader's error.
-  Task<HttpResponse> post(HttpRequest request, BodyReader reader, Stop stop);
+  Task<HttpResponse> send(HttpRequest request, BodyReader reader, Stop stop);
 
  private:
   class Pool;

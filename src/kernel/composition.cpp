@@ -17,6 +17,7 @@ struct Written {
   std::optional<bool> disabled;
   std::optional<bool> optional;
   std::optional<bool> group;
+  std::optional<std::string> preset;
   std::optional<std::vector<std::string>> inject;
   std::optional<StringMap<Json>> isolate;
   Json config;
@@ -29,6 +30,7 @@ struct Written {
     fields.optional("disabled", disabled);
     fields.optional("optional", optional);
     fields.optional("group", group);
+    fields.optional("preset", preset);
     fields.optional("inject", inject);
     fields.optional("isolate", isolate);
     fields.optional("config", config);
@@ -106,6 +108,7 @@ class Patcher {
     row.group = written.group.value_or(row.group) || row.name == "cordis:group" || row.name == "cordis:include";
     row.disabled = written.disabled.value_or(row.disabled);
     if (written.optional) row.optional = written.optional;
+    row.preset = written.preset.value_or(row.preset);
     if (written.inject) row.inject = *written.inject;
     if (written.isolate) {
       row.isolate.clear();
@@ -153,6 +156,7 @@ void dump_rows(const std::vector<Row>& rows, const std::string& indent, std::str
     if (!row.inject.empty()) fields["inject"] = to_json(row.inject);
     for (const auto& [key, realm] : row.isolate)
       merge_json(fields["isolate"], {{key, realm.empty() ? Json(true) : Json(realm)}});
+    if (!row.preset.empty()) fields["preset"] = row.preset;
     if (row.group) fields["group"] = true;
     if (!row.config.value.is_null()) fields["config"] = row.config.value;
 

@@ -13,6 +13,7 @@ struct Row {
   bool disabled = false;
   std::optional<bool> optional;  // Overrides the plugin's own word on whether the rest may start without it.
   bool group = false;
+  std::string preset;  // If set, the row and those below it apply only to sessions with that preset.
   std::vector<std::string> inject;
   StringMap<std::string> isolate;  // Service key to realm; an empty realm is private.
   Document config;

@@ -58,8 +58,8 @@ std::shared_ptr<Fiber> Context::mount(Plugin plugin, Mount mount) {
   return child;
 }
 
-std::shared_ptr<Fiber> Context::open_scope(std::string name) {
-  return mount({}, {.label = std::move(name), .own_scope = true});
+std::shared_ptr<Fiber> Context::open_scope(std::string name, std::string shared_scope) {
+  return mount({}, {.label = std::move(name), .shared_scope = std::move(shared_scope), .own_scope = true});
 }
 
 void Context::spawn(std::move_only_function<Task<>()> work) { tasks_.spawn(std::move(work)); }

@@ -89,8 +89,8 @@ class Context {
 
   // A child plugin. It loads when its services are there, and unloads with this one.
   std::shared_ptr<Fiber> mount(Plugin plugin, Mount mount);
-  // An empty child with a scope of its own below this context's. It is active on return.
-  std::shared_ptr<Fiber> open_scope(std::string name);
+  // An empty child with a scope of its own, below this context's or the named shared one. It is active on return.
+  std::shared_ptr<Fiber> open_scope(std::string name, std::string shared_scope = {});
 
   // Background work, which must end soon after `stop()` fires. A failure becomes a notice.
   void spawn(std::move_only_function<Task<>()> work);

@@ -14,6 +14,8 @@ Fiber::Fiber(Kernel& kernel, Context* parent, Plugin plugin, Mount mount)
       plugin_(std::move(plugin)),
       mount_(std::move(mount)),
       scope_(parent ? &parent->scope() : nullptr) {
+  if (const std::string& name = mount_.shared_scope; !name.empty())
+    scope_ = &kernel_.shared_scopes_.try_emplace(name, &kernel_.root().scope(), name).first->second;
   if (mount_.own_scope) scope_ = &own_scope_.emplace(scope_, mount_.label);
   for (auto& [key, realm] : mount_.isolate) {
     realm = realm.empty() ? fmt::format("#{}", kernel_.next_serial()) : fmt::format("@{}", realm);
@@ -44,6 +46,13 @@ std::vector<std::string> Fiber::missing_services() const {
     if (!injected_[i]->available()) missing.push_back(plugin_.inject[i]);
   }
   return missing;
+}
+
+std::vector<std::string> Fiber::provided_services() const {
+  std::vector<std::string> keys;
+  keys.reserve(provided_.size());
+  for (const Slot* slot : provided_) keys.push_back(slot->id.substr(0, slot->id.find_first_of("#@")));
+  return keys;
 }
 
 void Fiber::publish(std::string_view key, void* service) {
@@ -110,6 +119,11 @@ Task<> Fiber::drive() {
     }
   }
   driving_ = false;
+  changed_.notify();
+}
+
+Task<> Fiber::settle() {
+  return changed_.until([this] { return !driving_; });
 }
 
 Task<> Fiber::load() {

@@ -35,9 +35,13 @@ class Fiber : public std::enable_shared_from_this<Fiber> {
   // Whether the error lies in the config, so that the plugin never ran.
   bool config_refused() const { return config_refused_; }
   std::vector<std::string> missing_services() const;
+  std::vector<std::string> provided_services() const;
+  const Plugin& plugin() const { return plugin_; }
   // Only while it is loaded.
   Context& context() const { return *context_; }
 
+  // Ends when it is neither loading nor unloading.
+  Task<> settle();
   // Unloads it for good: first the plugins that use its services, then its own work, then its effects.
   Task<> dispose();
 
@@ -100,6 +104,7 @@ class Kernel {
 
   int64_t serial_ = 0;
   StringMap<detail::Slot> slots_;
+  StringMap<Scope> shared_scopes_;
   TaskScope drivers_;
   std::shared_ptr<Fiber> root_;
 };

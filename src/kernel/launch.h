@@ -14,8 +14,9 @@ struct Launch {
   std::string profile;
   std::string_view version;
 
-  // The one part of the home that confined commands may read.
+  // The only parts of the home that confined commands may read.
   std::string spill_folder() const { return home + "/spill"; }
+  std::string skills_folder() const { return home + "/skills"; }
 };
 
 }  // namespace dsh

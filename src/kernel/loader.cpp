@@ -29,7 +29,11 @@ const CatalogEntry* Loader::find_plugin(const Row& row) const {
 void Loader::mount_rows(Context& ctx, const std::vector<Row>& rows) {
   for (const Row& row : rows) {
     if (row.disabled) continue;
-    Mount mount{.label = row.id, .config = row.config, .inject = row.inject, .isolate = row.isolate};
+    Mount mount{.label = row.id,
+                .config = row.config,
+                .inject = row.inject,
+                .isolate = row.isolate,
+                .shared_scope = row.preset};
     Plugin plugin;
     if (row.group) {
       plugin.apply = [this, &row](Context& group, const AnyValue&, std::span<void* const>) -> Task<> {

@@ -19,6 +19,9 @@ struct Plugin {
   std::function<Task<>(Context& ctx, const AnyValue& config, std::span<void* const> services)> apply;
   // Whether the rest may start without it. Only plugins whose absence takes abilities away should say so.
   bool optional = false;
+  // For the reference docs.
+  JsonObject (*config_schema)() = nullptr;
+  std::vector<std::string_view> finds;
 };
 
 // How one instance of a plugin is placed in the tree.
@@ -28,11 +31,14 @@ struct Mount {
   std::vector<std::string> inject;  // Further services to wait for.
   // Service key to realm. In and below this plugin, the key means that realm's service. An empty name is private.
   StringMap<std::string> isolate;
+  // Places it in the kernel's scope of this name, instead of its parent's. That scope lasts as long as the kernel.
+  std::string shared_scope;
   bool own_scope = false;
 };
 
 struct PluginTraits {
   bool optional = false;
+  std::vector<std::string_view> finds;  // The services that it uses if they are there, through `Context::find`.
 };
 
 namespace detail {
@@ -75,6 +81,7 @@ Plugin deduce_plugin(Outcome (*apply)(Context&, Params&...)) {
   plugin.read_config = [](const Document& raw) -> Result<AnyValue> {
     return AnyValue::of(DSH_TRY(raw.read<Config>()));
   };
+  plugin.config_schema = &CodecFor<Config>::schema;
   plugin.apply = [apply](Context& ctx, [[maybe_unused]] const AnyValue& config,
                          [[maybe_unused]] std::span<void* const> services) {
     return call(apply, std::tuple<Context&, Params&...>{ctx, argument<Params>(config, services)...});
@@ -88,6 +95,7 @@ template <auto Apply>
 Plugin define_plugin(PluginTraits traits = {}) {
   Plugin plugin = detail::deduce_plugin(Apply);
   plugin.optional = traits.optional;
+  plugin.finds = std::move(traits.finds);
   return plugin;
 }
 

@@ -134,14 +134,7 @@ struct Headless {
       config.provider = earlier->config.provider;
       config.model = earlier->config.model;
     }
-    if (!options.model) return config;
-    // Many model ids have a slash of their own.
-    std::string_view id = *options.model;
-    const std::string_view provider = text::take_until(id, '/');
-    const bool routed = !id.empty() && llm.has_provider(ctx.scope(), provider);
-    if (routed) config.provider = provider;
-    config.model = routed ? id : *options.model;
-    return config;
+    return options.model ? llm.with_model(ctx.scope(), std::move(config), *options.model) : config;
   }
 };
 

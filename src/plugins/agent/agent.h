@@ -33,6 +33,8 @@ class Agent {
   Context& context() const;
   const Scope& scope() const { return context().scope(); }
   const CallConfig& model() const { return model_; }
+  // Takes effect with the next request.
+  void set_model(CallConfig model) { model_ = std::move(model); }
   AgentStatus status() const { return status_; }
 
   // Starts a turn of its own, after those already waiting.

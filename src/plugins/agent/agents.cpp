@@ -8,7 +8,7 @@
 namespace dsh {
 
 Agent& Agents::create(std::unique_ptr<Session> session, CallConfig model) {
-  const std::shared_ptr<Fiber> fiber = ctx_.open_scope(session->id());
+  const std::shared_ptr<Fiber> fiber = ctx_.open_scope(session->id(), session->header().preset());
   Context& own = fiber->context();
   auto& agent = own.own<Agent>(fiber, std::move(session), loop_, std::move(model));
   live_[agent.id()] = &agent;

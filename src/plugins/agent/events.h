@@ -91,6 +91,12 @@ struct AgentRequest : StepEvent {
   using Mode = Waterfall<CallConfig>;
 };
 
+// The header is logged, and the request is next. The last moment at which to change the history, by logging.
+struct PreRequest : StepEvent {
+  static constexpr std::string_view name = "agent/pre-request";
+  using Mode = Serial;
+};
+
 enum class Recovery : uint8_t { fail, retry };
 constexpr auto names_of(Recovery /*tag*/) { return std::to_array<std::string_view>({"fail", "retry"}); }
 

@@ -71,7 +71,9 @@ class Adapter : public LlmAdapter {
     co_return fmt::format("{}, with {} from {}", endpoint, config->api_key_env, key->source);
   }
 
-  std::optional<int64_t> context_window(std::string_view model) override { return window_of(*config_.get(), model); }
+  Task<ModelInfo> model(std::string id, Stop /*stop*/) override {
+    co_return {.id = id, .context_window = window_of(*config_.get(), id)};
+  }
   RetryPolicy retry_policy() override { return config_.get()->retry_policy; }
 
   Task<FinishReason> stream(const LlmRequest& request, ReplyWriter& reply) override {
@@ -209,7 +211,7 @@ class Adapter : public LlmAdapter {
       }
       return reading;
     };
-    Result<HttpResponse> transfer = co_await attempt(http_.post(std::move(request), read, stalled.token()));
+    Result<HttpResponse> transfer = co_await attempt(http_.send(std::move(request), read, stalled.token()));
     if (stalled.timed_out()) transfer = fail("TIMEOUT", "the server sent no content for {} ms", progress_limit.count());
     if (!transfer) transfer.error().message = fmt::format("{}: {}", without_password(url), transfer.error().message);
     co_return reader.conclude(transfer);

@@ -18,7 +18,7 @@ Result<> require_known_event(std::string_view name) {
       InboxDiscarded::name, InboxInserted::name,  LlmDispatch::name,  LlmRequest::name,         Notice::name,
       PostExecute::name,    PreExecute::name,     PreStep::name,      RequestError::name,       SessionAppended::name,
       SessionDeleted::name, SessionFlush::name,   ToolFinished::name, ToolGuard::name,          TurnStopping::name,
-      WriteIntent::name};
+      WriteIntent::name,    PreRequest::name};
   if (std::ranges::count(known, name) > 0) return {};
   return fail("PLUGIN_FAILED", "it listens to \"{}\", and there is no such event{}", text::one_line(name, 100),
               text::suggestion(name, known));

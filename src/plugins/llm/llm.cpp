@@ -10,8 +10,7 @@ Result<Registry<LlmAdapter*>::Found> Llm::route(const Scope& scope, std::string_
   for (const std::string_view name : {every_provider, provider}) {
     if (auto found = adapters_.find(scope, name)) return found;
   }
-  std::vector<std::string> known;
-  for (const auto& [name, entry] : adapters_.visible(scope)) known.push_back(name);
+  const std::vector<std::string> known = providers(scope);
   return fail("UNKNOWN_PROVIDER", "no active plugin provides models for \"{}\"; the providers are: {}", provider,
               known.empty() ? "none" : text::join(known, ", "));
 }
@@ -24,6 +23,34 @@ Task<std::string> Llm::check(const Scope& scope, std::string provider) const {
   const auto found = co_await route(scope, provider);
   const Context::Hold hold(*found->owner);
   co_return co_await found->value->check();
+}
+
+Task<ModelInfo> Llm::model(const Scope& scope, std::string provider, std::string id, Stop stop) const {
+  const auto found = co_await route(scope, provider);
+  const Context::Hold hold(*found->owner);
+  co_return co_await found->value->model(std::move(id), std::move(stop));
+}
+
+Task<std::vector<ModelInfo>> Llm::models(const Scope& scope, std::string provider, Stop stop) const {
+  const auto found = co_await route(scope, provider);
+  const Context::Hold hold(*found->owner);
+  co_return co_await found->value->models(std::move(stop));
+}
+
+std::vector<std::string> Llm::providers(const Scope& scope) const {
+  std::vector<std::string> names;
+  for (const auto& [name, entry] : adapters_.visible(scope)) names.push_back(name);
+  return names;
+}
+
+CallConfig Llm::with_model(const Scope& scope, CallConfig config, std::string_view name) const {
+  // Many model ids have a slash of their own.
+  std::string_view id = name;
+  const std::string_view provider = text::take_until(id, '/');
+  const bool routed = !id.empty() && has_provider(scope, provider);
+  if (routed) config.provider = provider;
+  config.model = routed ? id : name;
+  return config;
 }
 
 Task<FinishReason> Llm::dispatch(const Scope& scope, LlmRequest& request, ReplyWriter& reply) const {

@@ -37,6 +37,22 @@ struct LlmDispatch {
   void describe(Fields& fields) { request.describe(fields); }
 };
 
+struct ModelInfo {
+  std::string id;
+  std::string name;
+  std::optional<int64_t> context_window;
+  std::optional<int64_t> max_tokens;
+  bool takes_images = false;
+
+  void describe(Fields& fields) {
+    fields.required("id", id);
+    fields.sparse("name", name);
+    fields.optional("contextWindow", context_window);
+    fields.optional("maxTokens", max_tokens);
+    fields.required("takesImages", takes_images);
+  }
+};
+
 class LlmAdapter {
  public:
   virtual ~LlmAdapter() = default;
@@ -45,7 +61,9 @@ class LlmAdapter {
   virtual Task<FinishReason> stream(const LlmRequest& request, ReplyWriter& reply) = 0;
   // Says where requests would go, or fails with what the user must set up first. Sends nothing.
   virtual Task<std::string> check() = 0;
-  virtual std::optional<int64_t> context_window(std::string_view /*model*/) { return {}; }
+  // Asked before each request, so whatever it learns from a server must be remembered.
+  virtual Task<ModelInfo> model(std::string id, Stop /*stop*/) { co_return {std::move(id)}; }
+  virtual Task<std::vector<ModelInfo>> models(Stop /*stop*/) { co_return {}; }
   virtual RetryPolicy retry_policy() { return {}; }
 };
 
@@ -64,7 +82,12 @@ class Llm {
   }
   // Valid until the next suspension. Fails with UNKNOWN_PROVIDER.
   Result<LlmAdapter*> adapter(const Scope& scope, std::string_view provider) const;
+  std::vector<std::string> providers(const Scope& scope) const;
   Task<std::string> check(const Scope& scope, std::string provider) const;
+  Task<ModelInfo> model(const Scope& scope, std::string provider, std::string id, Stop stop) const;
+  Task<std::vector<ModelInfo>> models(const Scope& scope, std::string provider, Stop stop) const;
+  // `config` with the model that a person has named, as ID or PROVIDER/ID.
+  CallConfig with_model(const Scope& scope, CallConfig config, std::string_view name) const;
 
   // Never fails: a failure or a cancellation is the reply's reason.
   Task<Reply> stream(const Scope& scope, LlmRequest request) const;

@@ -32,8 +32,34 @@ struct ToolCallBlock {
   }
 };
 
+// Names an image in the `attachments` service. The log never holds the bytes.
+struct Attachment {
+  std::string id;  // `sha256:<hex>`
+  std::string media_type;
+  int64_t bytes = 0;
+  int width = 0;
+  int height = 0;
+  std::string name;
+
+  void describe(Fields& fields) {
+    fields.required("attachmentId", id);
+    fields.required("mediaType", media_type);
+    fields.required("bytes", bytes);
+    fields.required("width", width);
+    fields.required("height", height);
+    fields.sparse("name", name);
+  }
+};
+
+struct ImageBlock {
+  static constexpr std::string_view type = "image";
+  Attachment attachment;
+
+  void describe(Fields& fields) { fields.required("attachment", attachment); }
+};
+
 // What a tool can show the model.
-using ResultBlock = std::variant<TextBlock>;
+using ResultBlock = std::variant<TextBlock, ImageBlock>;
 
 struct ToolResultBlock {
   static constexpr std::string_view type = "tool-result";
@@ -48,7 +74,7 @@ struct ToolResultBlock {
   }
 };
 
-using Block = std::variant<TextBlock, ReasoningBlock, ToolCallBlock, ToolResultBlock>;
+using Block = std::variant<TextBlock, ReasoningBlock, ToolCallBlock, ToolResultBlock, ImageBlock>;
 
 enum class Role : uint8_t { system, user, assistant };
 constexpr auto names_of(Role /*tag*/) { return std::to_array<std::string_view>({"system", "user", "assistant"}); }
@@ -59,7 +85,8 @@ struct Source {
   std::string model;
   std::string call_id;
   std::string plugin;
-  Json replay_state;  // The adapter's own: what its provider wants back with this message.
+  Json replay_state;   // The adapter's own: what its provider wants back with this message.
+  JsonObject details;  // The further keys of this kind of source, such as `form`. They are stored beside the others.
 
   void describe(Fields& fields) {
     fields.required("kind", kind);
@@ -71,6 +98,8 @@ struct Source {
   }
 };
 
+DSH_DECLARE_CODEC(Source);
+
 struct Message {
   std::string id;
   Role role = Role::user;
@@ -78,6 +107,8 @@ struct Message {
   Source source;
 
   static Message from_user(std::string text);
+  // Words of the harness, which the model gets in the user's role. `form` is upstream's: notice, snapshot and so on.
+  static Message from_plugin(std::string plugin, std::string_view form, std::string text);
   static Message from_tool(ToolResultBlock result);
 
   void describe(Fields& fields) {

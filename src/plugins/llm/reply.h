@@ -8,15 +8,19 @@
 namespace dsh {
 
 struct Usage {
-  int64_t input_tokens = 0;  // Without those read from the cache.
+  int64_t input_tokens = 0;  // Without those read from the cache, or written to it.
   int64_t output_tokens = 0;
   int64_t cache_read_tokens = 0;
-  int64_t reasoning_tokens = 0;
+  int64_t reasoning_tokens = 0;  // A part of the output.
+  int64_t cache_write_tokens = 0;
 
+  int64_t prompt_tokens() const { return input_tokens + cache_read_tokens + cache_write_tokens; }
+  int64_t total_tokens() const { return prompt_tokens() + output_tokens; }
   void describe(Fields& fields) {
     fields.required("inputTokens", input_tokens);
     fields.required("outputTokens", output_tokens);
     fields.sparse("cacheReadTokens", cache_read_tokens);
+    fields.sparse("cacheWriteTokens", cache_write_tokens);
     fields.sparse("reasoningTokens", reasoning_tokens);
   }
 };
@@ -148,6 +152,8 @@ class ReplyWriter {
 
   void add_text(std::string_view delta);
   void add_reasoning(std::string_view delta);
+  // The next text or reasoning starts a block of its own.
+  void end_prose() { text_index_ = reasoning_index_ = -1; }
   // Returns the new block's index.
   int open_tool_call();
   // The first id and name that are not empty stay.

@@ -7,8 +7,10 @@
 
 namespace dsh {
 
-enum class Effort : uint8_t { off, low, high, max };
-constexpr auto names_of(Effort /*tag*/) { return std::to_array<std::string_view>({"off", "low", "high", "max"}); }
+enum class Effort : uint8_t { off, minimal, low, medium, high, xhigh, max };
+constexpr auto names_of(Effort /*tag*/) {
+  return std::to_array<std::string_view>({"off", "minimal", "low", "medium", "high", "xhigh", "max"});
+}
 
 struct CallConfig {
   std::string provider;

@@ -26,9 +26,10 @@ class ToolLoop : public AgentLoop {
       const ModelAnswer answer = co_await model_.ask(agent, tools_.schemas(agent.scope()), stop);
       if (answer.ends_turn) co_return *answer.ends_turn;
 
-      co_await tools_.run_all(agent, answer.calls, config_.get()->max_parallel_tool_calls, stop);
+      const bool concluded = co_await tools_.run_all(agent, answer.calls, config_.get()->max_parallel_tool_calls, stop);
       session.append(logged::StepEnd{session.progress().at});
 
+      if (concluded) co_return {TurnEnding::completed};
       if (!answer.calls.empty() || !session.inbox().next_step.empty()) continue;
       co_await serial(agent.scope(), TurnStopping{{agent, session.progress().at, stop}});
       if (session.inbox().next_step.empty()) co_return {TurnEnding::completed};

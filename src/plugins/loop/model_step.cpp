@@ -56,7 +56,7 @@ Task<bool> enter_step(Agent& agent, std::vector<Message> messages, Stop stop) {
 
 Task<> ModelStep::log_header(Agent& agent, ToolSchemas tools, Stop stop) {
   Session& session = agent.session();
-  AgentRequest event{{agent, session.progress().at, std::move(stop)}};
+  AgentRequest event{{agent, session.progress().at, stop}};
   RequestHeader header{.config = co_await waterfall(agent.scope(), event, [&] { return ready(agent.model()); }),
                        .tools = std::move(tools)};
   header.system = co_await prompt_.assemble(agent, header.config);
@@ -69,8 +69,8 @@ Task<> ModelStep::log_header(Agent& agent, ToolSchemas tools, Stop stop) {
     session.append(logged::Header{latest_header_, "change"});
   }
   const CallConfig& model = surface.header->config;
-  LlmAdapter* adapter = co_await llm_.adapter(agent.scope(), model.provider);
-  logged::RequestContext context{model.provider, model.model, adapter->context_window(model.model)};
+  const ModelInfo info = co_await llm_.model(agent.scope(), model.provider, model.model, stop);
+  logged::RequestContext context{model.provider, model.model, info.context_window};
   if (surface.context != context) session.append(std::move(context));
 }
 
@@ -79,6 +79,7 @@ Task<ModelAnswer> ModelStep::ask(Agent& agent, ToolSchemas tools, Stop stop) {
   const StepId at = session.progress().at;
   for (int retries = 0;; ++retries) {
     co_await log_header(agent, tools, stop);
+    co_await serial(agent.scope(), PreRequest{{agent, at, stop}});
     co_await session.flush(Durability::written);
 
     std::vector<Seq> chunks;

@@ -111,6 +111,6 @@ Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, Session
 
 }  // namespace
 
-Plugin sandbox_policy_plugin() { return define_plugin<apply>(); }
+Plugin sandbox_policy_plugin() { return define_plugin<apply>({.finds = {Approval::key}}); }
 
 }  // namespace dsh

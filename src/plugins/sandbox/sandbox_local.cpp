@@ -152,6 +152,7 @@ class LocalSandbox : public Sandbox {
         add_if_present(paths.writable, path);
     }
     add_if_present(paths.revealed, launch_.spill_folder());
+    add_if_present(paths.revealed, launch_.skills_folder());
     for (const std::string& path : paths_to_hide()) add_if_present(paths.hidden, path);
     if (paths.writable.empty() && is_below_any(policy.workspace, paths.hidden))
       paths.revealed.push_back(policy.workspace);

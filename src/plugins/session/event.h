@@ -9,7 +9,8 @@ using Seq = int64_t;
 
 struct SessionHeader {
   static constexpr std::string_view own_format = "dsh-cpp";
-  static constexpr int own_version = 1;
+  static constexpr int own_version = 2;
+  static constexpr std::string_view standard_preset = "standard";
 
   std::string type = "session";
   std::string format{own_format};
@@ -20,7 +21,10 @@ struct SessionHeader {
   std::string parent_session;
   std::optional<Seq> seed_length;
   int delegation_depth = 0;
+  std::string origin;
+  std::string agent_preset;
 
+  std::string preset() const { return agent_preset.empty() ? std::string(standard_preset) : agent_preset; }
   void describe(Fields& fields) {
     fields.required("type", type);
     fields.required("format", format);
@@ -31,6 +35,8 @@ struct SessionHeader {
     fields.sparse("parentSession", parent_session);
     fields.optional("seedLength", seed_length);
     fields.required("delegationDepth", delegation_depth);
+    fields.sparse("origin", origin);
+    fields.sparse("agentPreset", agent_preset);
   }
 };
 

@@ -157,8 +157,9 @@ Result<SessionHeader> read_header_record(std::string_view line) {
   if (member(record, "type") != "session") return fail("DAMAGED", "its header is damaged");
   if (string_of(member(record, "format")) != SessionHeader::own_format)
     return fail("UNSUPPORTED_FORMAT", "another program wrote it");
-  if (const int64_t version = integer_of(member(record, "version")); version != SessionHeader::own_version) {
-    return fail("UNSUPPORTED_FORMAT", "it has format version {}, and this release reads {}; upgrade dsh", version,
+  if (const int64_t version = integer_of(member(record, "version"));
+      version < 1 || version > SessionHeader::own_version) {
+    return fail("UNSUPPORTED_FORMAT", "it has format version {}, and this release reads up to {}; upgrade dsh", version,
                 SessionHeader::own_version);
   }
   Result<SessionHeader> header = from_json<SessionHeader>(record);

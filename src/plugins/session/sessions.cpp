@@ -10,8 +10,11 @@
 namespace dsh {
 namespace {
 
-SessionHeader new_header(std::string cwd) {
-  return {.id = "session-" + os::random_uuid(), .created_at = os::now_ms(), .cwd = std::move(cwd)};
+SessionHeader new_header(std::string cwd, std::string preset) {
+  return {.id = "session-" + os::random_uuid(),
+          .created_at = os::now_ms(),
+          .cwd = std::move(cwd),
+          .agent_preset = std::move(preset)};
 }
 
 Result<> cut_after_turn(std::vector<SessionEvent>& events, int turns) {
@@ -72,9 +75,9 @@ std::unique_ptr<Session> Sessions::go_on_from(std::unique_ptr<SessionLog> log, P
   return session;
 }
 
-Sessions::Opened Sessions::create(std::string cwd) {
+Sessions::Opened Sessions::create(std::string cwd, std::string preset) {
   if (!text::is_clean(cwd)) co_return fail("INVALID_WORKSPACE", "the path {} is not UTF-8; rename the folder", cwd);
-  auto log = co_await store_.create(new_header(std::move(cwd)));
+  auto log = co_await store_.create(new_header(std::move(cwd), std::move(preset)));
   co_return std::make_unique<Session>(*this, ctx_.scope(), std::move(log), new_projections());
 }
 
@@ -91,7 +94,7 @@ Sessions::Opened Sessions::fork(std::string parent_id, std::optional<int> turns)
   co_await replay(*parent, [&](const SessionEvent& event) { events.push_back(event); });
   if (turns) co_await cut_after_turn(events, *turns);
 
-  SessionHeader header = new_header(parent->header().cwd);
+  SessionHeader header = new_header(parent->header().cwd, parent->header().agent_preset);
   header.parent_session = parent->header().id;
   header.seed_length = std::ssize(events);
   auto log = co_await store_.create(std::move(header));

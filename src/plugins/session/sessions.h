@@ -17,7 +17,7 @@ class Sessions {
   ~Sessions() { DSH_ASSERT(live_.empty()); }
 
   // Each session must be closed, and destroyed before its holder unloads.
-  Opened create(std::string cwd);
+  Opened create(std::string cwd, std::string preset = {});
   // Repairs what a crash left. Fails as `SessionStore::open` does.
   Opened resume(std::string id);
   // Copies the log, or its first `turns` turns, into a new session. The parent may be live in another process.

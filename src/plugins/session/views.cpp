@@ -9,14 +9,14 @@ namespace {
 
 constexpr size_t max_title_bytes = 80;
 
+}  // namespace
+
 const Message* message_of(const SessionEvent& event) {
   if (const auto* data = event.as<logged::UserMessage>()) return &data->message;
   if (const auto* data = event.as<logged::AssistantMessage>()) return &data->message;
   if (const auto* data = event.as<logged::ToolResult>()) return &data->message;
   return nullptr;
 }
-
-}  // namespace
 
 void Surface::apply(const SessionEvent& event) {
   if (const auto* data = event.as<logged::Header>()) header = data->header;

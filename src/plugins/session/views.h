@@ -5,6 +5,9 @@
 
 namespace dsh {
 
+// Null unless the event is a user's or assistant's message, or a tool's result.
+const Message* message_of(const SessionEvent& event);
+
 // What the model sees. Each request is made of exactly this.
 struct Surface {
   static constexpr std::string_view key = "surface/1";

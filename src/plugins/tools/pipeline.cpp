@@ -31,7 +31,7 @@ Result<> Pipeline::parse_arguments() {
 
 Task<> Pipeline::check() {
   if (call_.stop.stop_requested()) co_await aborted();
-  co_await find_tool();
+  call_.time_limit = (co_await find_tool())->value.time_limit;
   co_await parse_arguments();
   const Scope& scope = call_.agent.scope();
 

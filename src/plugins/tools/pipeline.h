@@ -21,6 +21,7 @@ class Pipeline {
   bool has_result() const { return result_.has_value(); }
   // Post-execute; then logs the result.
   Task<> commit();
+  bool concludes_turn() const { return call_.concludes_turn; }
 
  private:
   Result<Registry<AnyTool>::Found> find_tool() const;

@@ -13,7 +13,9 @@ struct ToolCall {
   Json arguments;
   Stop stop;
 
-  Json meta;  // The tool may set this for screens; the model never sees it.
+  Json meta;                         // The tool may set this for screens; the model never sees it.
+  bool concludes_turn = false;       // The tool may set this: the model is not asked again.
+  std::optional<Millis> time_limit;  // The tool's own, for a timeout policy to enforce.
 
   Session& session() const { return agent.session(); }
   void describe(Fields& fields) {
@@ -50,22 +52,33 @@ struct Tool {
   // A failure is a result for the model. Must end soon after `call.stop` fires.
   std::function<Task<Value>(const Args& args, ToolCall& call)> run;
   std::function<std::string(const Value& value)> render;
+  std::function<std::vector<Attachment>(const Value& value)> images;  // Shown after the text.
+  std::optional<Millis> time_limit;
 };
 
 // A tool with its types erased, as the registry holds it.
 struct AnyTool {
   ToolSchema schema;
   Concurrency concurrency;
+  std::optional<Millis> time_limit;
+  JsonObject (*value_schema)();
   std::function<Task<ToolResult>(ToolCall&)> run;
 
   template <class Args, class Value>
   static AnyTool of(Tool<Args, Value> tool) {
-    AnyTool erased{{tool.name, std::move(tool.description), CodecFor<Args>::schema()}, tool.concurrency, nullptr};
+    AnyTool erased{{tool.name, std::move(tool.description), CodecFor<Args>::schema()},
+                   tool.concurrency,
+                   tool.time_limit,
+                   &CodecFor<Value>::schema};
     erased.run = [tool = std::move(tool)](ToolCall& call) -> Task<ToolResult> {
       const Result<Args> args = from_json<Args>(call.arguments, UnknownKeys::refuse);
       if (!args) co_return fail("INVALID_ARGS", "invalid arguments for {}: {}", tool.name, args.error().message);
       Value value = co_await tool.run(*args, call);
-      co_return {{TextBlock{tool.render(value)}}, AnyValue::of(std::move(value))};
+      std::vector<ResultBlock> content{TextBlock{tool.render(value)}};
+      if (tool.images) {
+        for (Attachment& image : tool.images(value)) content.emplace_back(ImageBlock{std::move(image)});
+      }
+      co_return {std::move(content), AnyValue::of(std::move(value))};
     };
     return erased;
   }

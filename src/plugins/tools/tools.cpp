@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "kernel/plugin.h"
+#include "plugins/approval/approval.h"
 #include "plugins/tools/pipeline.h"
 
 namespace dsh {
@@ -13,7 +14,7 @@ class Tools::Batch {
   Batch(const Tools& tools, Agent& agent, size_t max_parallel, Stop stop)
       : tools_(tools), agent_(agent), max_parallel_(max_parallel), stop_(std::move(stop)) {}
 
-  Task<> run(std::span<const ToolCallBlock> calls) {
+  Task<bool> run(std::span<const ToolCallBlock> calls) {
     for (const ToolCallBlock& call : calls) {
       const auto tool = tools_.registry_.find(agent_.scope(), call.name);
       const bool exclusive = !tool || tool->value.concurrency == Concurrency::exclusive;
@@ -28,6 +29,7 @@ class Tools::Batch {
     co_await commit_until([&] { return started_.empty(); });
     co_await bodies_.join();
     if (log_failure_) co_await Failed(*log_failure_);
+    co_return concluded_;
   }
 
  private:
@@ -43,6 +45,7 @@ class Tools::Batch {
       co_await finished_.until([&] { return oldest_done() || enough(); });
       if (!oldest_done()) break;
       co_await started_.front().commit();
+      concluded_ = concluded_ || started_.front().concludes_turn();
       started_.pop_front();
     }
   }
@@ -53,14 +56,15 @@ class Tools::Batch {
   Stop stop_;
   std::deque<Pipeline> started_;
   size_t running_ = 0;
+  bool concluded_ = false;
   std::optional<Error> log_failure_;
   Condition finished_;
   TaskScope bodies_;
 };
 
-Task<> Tools::run_all(Agent& agent, std::span<const ToolCallBlock> calls, int max_parallel, Stop stop) {
+Task<bool> Tools::run_all(Agent& agent, std::span<const ToolCallBlock> calls, int max_parallel, Stop stop) {
   Batch batch(*this, agent, static_cast<size_t>(max_parallel), std::move(stop));
-  co_await batch.run(calls);
+  co_return co_await batch.run(calls);
 }
 
 ToolSchemas Tools::schemas(const Scope& scope) {
@@ -77,6 +81,6 @@ namespace {
 void apply(Context& ctx) { ctx.provide<Tools>(ctx); }
 }  // namespace
 
-Plugin tools_plugin() { return define_plugin<apply>(); }
+Plugin tools_plugin() { return define_plugin<apply>({.finds = {Approval::key}}); }
 
 }  // namespace dsh

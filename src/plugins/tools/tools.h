@@ -23,12 +23,13 @@ class Tools {
     return registry_.restrict(ctx, std::move(allowed));
   }
 
+  StringMap<Registry<AnyTool>::Found> visible(const Scope& scope) const { return registry_.visible(scope); }
   // Sorted by name. Scopes that see the same tools share one list.
   ToolSchemas schemas(const Scope& scope);
 
   // Logs a call and a result for each, in the model's order, also when cancelled. Fails only if the log cannot be
-  // kept, and then starts nothing more.
-  Task<> run_all(Agent& agent, std::span<const ToolCallBlock> calls, int max_parallel, Stop stop);
+  // kept, and then starts nothing more. Returns whether a call has concluded the turn.
+  Task<bool> run_all(Agent& agent, std::span<const ToolCallBlock> calls, int max_parallel, Stop stop);
 
  private:
   class Batch;

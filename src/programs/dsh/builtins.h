@@ -11,6 +11,7 @@ Plugin agent_loop_plugin();
 Plugin agent_loop_chat_plugin();
 Plugin bash_local_plugin();
 Plugin bash_sandbox_plugin();
+Plugin commands_plugin();
 Plugin credentials_local_plugin();
 Plugin demo_plugin();
 Plugin doctor_plugin();
@@ -23,6 +24,7 @@ Plugin llm_plugin();
 Plugin llm_deepseek_plugin();
 Plugin llm_replay_plugin();
 Plugin llm_retry_plugin();
+Plugin prices_plugin();
 Plugin process_plugin();
 Plugin request_invariant_plugin();
 Plugin sandbox_local_plugin();
@@ -49,6 +51,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-loop-chat", agent_loop_chat_plugin},
     {"bash-local", bash_local_plugin},
     {"bash-sandbox", bash_sandbox_plugin},
+    {"commands", commands_plugin},
     {"credentials-local", credentials_local_plugin},
     {"demo", demo_plugin},
     {"doctor", doctor_plugin},
@@ -61,6 +64,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"llm-deepseek", llm_deepseek_plugin},
     {"llm-replay", llm_replay_plugin},
     {"llm-retry", llm_retry_plugin},
+    {"prices", prices_plugin},
     {"process-plugin", process_plugin},
     {"request-invariant", request_invariant_plugin},
     {"sandbox-local", sandbox_local_plugin},

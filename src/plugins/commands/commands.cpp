@@ -1,0 +1,103 @@
+#include "plugins/commands/commands.h"
+
+#include "base/os/system.h"
+#include "base/text.h"
+#include "kernel/plugin.h"
+
+namespace dsh {
+namespace {
+
+struct CommandRun {
+  static constexpr std::string_view type = "command/run";
+  static constexpr bool ignorable = true;
+
+  std::string id;
+  std::string name;
+  std::string args;
+  Source source{.kind = "user"};
+
+  void describe(Fields& fields) {
+    fields.required("commandId", id);
+    fields.required("name", name);
+    fields.sparse("args", args);
+    fields.required("source", source);
+  }
+};
+
+struct CommandDone {
+  static constexpr std::string_view type = "command/done";
+  static constexpr bool ignorable = true;
+
+  std::string id;
+  std::string kind;  // success or error
+  std::string text;
+
+  void describe(Fields& fields) {
+    fields.required("commandId", id);
+    fields.required("kind", kind);
+    fields.sparse("text", text);
+  }
+};
+
+Task<std::string> help(const Commands& commands, CommandCall& call) {
+  std::vector<std::string> lines;
+  for (const auto& [name, command] : co_await commands.list(call.agent, call.stop)) {
+    lines.push_back(fmt::format("{:<30} {}", fmt::format("/{} {}", name, command->value.hint),
+                                text::one_line(command->value.description, 120)));
+  }
+  co_return text::join(lines, "\n");
+}
+
+Result<> apply(Context& ctx) {
+  auto& commands = ctx.provide<Commands>();
+  DSH_TRY(commands.add(ctx, "help", {"List the commands.", "", std::bind_front(help, std::cref(commands))}));
+  return {};
+}
+
+}  // namespace
+
+Task<StringMap<Registry<Command>::Found>> Commands::list(Agent& agent, Stop stop) const {
+  StringMap<Registry<Command>::Found> sourced;
+  for (const auto& [source_name, unused] : sources_.visible(agent.scope())) {
+    const auto source = sources_.find(agent.scope(), source_name);
+    if (!source) continue;
+    const Context::Hold hold(*source->owner);
+    for (auto& [name, command] : co_await source->value(agent, stop))
+      sourced.try_emplace(name, std::make_shared<Registry<Command>::Entry>(std::move(command), source->owner));
+  }
+  auto all = commands_.visible(agent.scope());
+  all.merge(sourced);
+  co_return all;
+}
+
+Task<std::optional<std::string>> Commands::run(Agent& agent, std::string line, Stop stop) const {
+  if (!line.starts_with('/')) co_return std::nullopt;
+  const size_t name_end = std::min(line.find_first_of(" \t\r\n"), line.size());
+  const std::string name = line.substr(1, name_end - 1);
+  if (name.contains('/')) co_return std::nullopt;
+
+  auto command = commands_.find(agent.scope(), name);
+  if (!command) {
+    const auto all = co_await list(agent, stop);
+    if (!all.contains(name)) {
+      std::vector<std::string_view> names;
+      names.reserve(all.size());
+      for (const auto& [known, unused] : all) names.push_back(known);
+      const std::string hint = text::suggestion(name, names);
+      if (hint.empty() || name_end < line.size()) co_return std::nullopt;
+      co_return fail("UNKNOWN_COMMAND", "there is no command /{}{}; /help lists them", name, hint);
+    }
+    command = all.at(name);
+  }
+
+  const Context::Hold hold(*command->owner);
+  CommandCall call{agent, os::random_uuid(), std::string(text::trim(std::string_view(line).substr(name_end))), stop};
+  agent.session().append(CommandRun{call.id, name, call.args});
+  Result<std::string> said = co_await attempt(command->value.run(call));
+  agent.session().append(CommandDone{call.id, said ? "success" : "error", said ? *said : said.error().message});
+  co_return co_await std::move(said);
+}
+
+Plugin commands_plugin() { return define_plugin<apply>(); }
+
+}  // namespace dsh

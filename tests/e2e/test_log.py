@@ -56,7 +56,7 @@ def test_layout_header_and_order(dsh, each_kind):
     header, *events = read_records(path)
     assert isinstance(header.pop("createdAt"), int)
     assert header == dict(
-        type="session", format="dsh-cpp", version=1, id=run.session, cwd=str(dsh.work), delegationDepth=0
+        type="session", format="dsh-cpp", version=2, id=run.session, cwd=str(dsh.work), delegationDepth=0
     )
     check_log(events)
     core = re.compile(r"turn|step|user|request|agent|assistant/message|tool/call|tool/result")
@@ -203,7 +203,7 @@ def test_an_unknown_event_is_kept_and_has_no_effect(dsh, each_kind, ignorable):
 
 @pytest.mark.parametrize(
     "changes, words",
-    [({"version": 2}, "format version 2"), ({"format": None, "version": 0}, "another program wrote it")],
+    [({"version": 3}, "format version 3"), ({"format": None, "version": 0}, "another program wrote it")],
     ids=["newer", "upstream"],
 )
 def test_a_log_of_another_format_is_refused_and_never_changed(dsh, each_kind, changes, words):

@@ -41,6 +41,10 @@ target_compile_definitions(dsh PRIVATE DSH_VERSION="${PROJECT_VERSION}")
 target_link_options(dsh PRIVATE -pie)
 dsh_program(dsh-world ON_TOP_OF plugins)
 target_link_options(dsh-world PRIVATE $<IF:$<BOOL:${DSH_SANITIZE}>,-pie,-static>)
-add_dependencies(dsh dsh-world)
+dsh_program(dsh-image ON_TOP_OF plugins)
+# Shared libraries, so that a security update to a decoder takes effect at once.
+target_link_libraries(dsh-image PRIVATE exif gif jpeg png webp webpdemux)
+target_link_options(dsh-image PRIVATE -pie)
+add_dependencies(dsh dsh-world dsh-image)
 
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

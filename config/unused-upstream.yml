@@ -8,6 +8,7 @@ rows:
    workflow-*, workspace]
 keys:
   agent-loop: [agents]
+  attachment-local: [dshHome, maxImagesPerMessage, maxMessageImageBytes]
   bash-local: [cwd]
   bash-sandbox: [cwd]
   credentials-local: [debounceMs, watch]

@@ -10,6 +10,7 @@
     - { id: llm, name: llm }
     - { id: llm-deepseek, name: llm-deepseek }
     - { id: llm-retry, name: llm-retry }
+    - { id: attachment-local, name: attachment-local }
 
     - { id: system-prompt, name: system-prompt }
     - { id: tools, name: tools }

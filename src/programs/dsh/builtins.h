@@ -9,6 +9,7 @@ Plugin agent_plugin();
 Plugin agent_default_model_plugin();
 Plugin agent_loop_plugin();
 Plugin agent_loop_chat_plugin();
+Plugin attachment_local_plugin();
 Plugin bash_local_plugin();
 Plugin bash_sandbox_plugin();
 Plugin commands_plugin();
@@ -49,6 +50,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-default-model", agent_default_model_plugin},
     {"agent-loop", agent_loop_plugin},
     {"agent-loop-chat", agent_loop_chat_plugin},
+    {"attachment-local", attachment_local_plugin},
     {"bash-local", bash_local_plugin},
     {"bash-sandbox", bash_sandbox_plugin},
     {"commands", commands_plugin},

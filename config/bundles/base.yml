@@ -27,6 +27,11 @@
 
     - { id: commands, name: commands }
     - { id: prices, name: prices }
+    - { id: budget, name: budget }
+    - { id: token-meter, name: token-meter }
+    - { id: logged-context, name: logged-context }
+    - { id: agent-presets, name: agent-presets }
+    - { id: presets-command, name: presets-command }
 
     - { id: agent-loop, name: agent-loop }
     - { id: agent, name: agent }

@@ -41,7 +41,7 @@ struct Witness {
   }
 };
 
-Task<int> run(Context& ctx, Agents& agents, Sessions& sessions, std::vector<std::string> args, Stop stop) {
+Task<int> run(Context& ctx, TaskRun::Services services, Sessions& sessions, std::vector<std::string> args, Stop stop) {
   bool json = false;
   CommandLine line(
       "Usage: dsh demo\n\nA written script plays the model, and the real tools fix a bug in a scratch folder. Needs no "
@@ -61,17 +61,19 @@ Task<int> run(Context& ctx, Agents& agents, Sessions& sessions, std::vector<std:
   const std::string folder = co_await copy_example();
   tell_user(fmt::format(
       "demo: no model is running. A replayed script plays its part, and the tools are real. The task: \"{}\"", task));
-  TaskRun task_run(ctx, agents, json);
+  TaskRun task_run(ctx, services, json);
   const int exit_code =
-      co_await task_run.run(co_await sessions.create(folder), {.provider = "demo", .model = "script"}, task, stop);
+      co_await task_run.run(co_await sessions.create(folder), {.provider = "demo", .model = "script"}, task, {}, stop);
   if (exit_code == 0 && !witness.last_result.contains("all tests pass"))
     co_return fail("DEMO_FAILED", "the example's test did not pass: {}", witness.last_result);
   tell_user("demo: the scratch copy is in " + folder);
   co_return exit_code;
 }
 
-Result<> apply(Context& ctx, Apps& apps, Agents& agents, Sessions& sessions) {
-  DSH_TRY(apps.registry.add(ctx, "demo", {std::bind_front(run, std::ref(ctx), std::ref(agents), std::ref(sessions))}));
+Result<> apply(Context& ctx, Apps& apps, Agents& agents, Sessions& sessions, Commands& commands, Budgets& budgets) {
+  DSH_TRY(apps.registry.add(
+      ctx, "demo",
+      {std::bind_front(run, std::ref(ctx), TaskRun::Services{agents, commands, budgets}, std::ref(sessions))}));
   return {};
 }
 

@@ -206,6 +206,11 @@ Result<> Composition::apply(const Document& patch, const std::string& layer, con
   });
 }
 
+Result<> Composition::insert(const Document& rows, const std::string& layer, const std::string& folder) {
+  if (const Checked script = find_script(rows.value)) return rows.error(*script);
+  return Patcher(layer, folder).insert(rows_, rows);
+}
+
 std::string Composition::dump() const {
   std::string out;
   dump_rows(rows_, "", out);

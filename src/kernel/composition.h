@@ -35,6 +35,9 @@ class Composition {
   Result<> apply(const Document& patch, const std::string& layer, const std::string& folder,
                  const OnSkipped& on_skipped);
 
+  // Appends a list of rows, as a preset has them.
+  Result<> insert(const Document& rows, const std::string& layer, const std::string& folder);
+
   const std::vector<Row>& rows() const { return rows_; }
   // YAML, with each row's layers in a comment.
   std::string dump() const;

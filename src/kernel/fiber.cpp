@@ -48,14 +48,8 @@ std::vector<std::string> Fiber::missing_services() const {
   return missing;
 }
 
-std::vector<std::string> Fiber::provided_services() const {
-  std::vector<std::string> keys;
-  keys.reserve(provided_.size());
-  for (const Slot* slot : provided_) keys.push_back(slot->id.substr(0, slot->id.find_first_of("#@")));
-  return keys;
-}
-
 void Fiber::publish(std::string_view key, void* service) {
+  if (std::ranges::count(offered_, key) == 0) offered_.emplace_back(key);
   Slot& slot = kernel_.slot(slot_id(key));
   if (slot.provider || state_ == FiberState::unloading) {
     if (slot.provider && !error_) {

@@ -35,7 +35,8 @@ class Fiber : public std::enable_shared_from_this<Fiber> {
   // Whether the error lies in the config, so that the plugin never ran.
   bool config_refused() const { return config_refused_; }
   std::vector<std::string> missing_services() const;
-  std::vector<std::string> provided_services() const;
+  // The keys that it has offered, also in vain.
+  const std::vector<std::string>& offered_services() const { return offered_; }
   const Plugin& plugin() const { return plugin_; }
   // Only while it is loaded.
   Context& context() const { return *context_; }
@@ -71,6 +72,7 @@ class Fiber : public std::enable_shared_from_this<Fiber> {
   Effect place_in_parent_;
   std::vector<detail::Slot*> injected_;
   std::vector<detail::Slot*> provided_;
+  std::vector<std::string> offered_;
   std::unique_ptr<Context> context_;
   FiberState state_ = FiberState::pending;
   std::optional<Error> error_;

@@ -55,6 +55,21 @@ void Loader::mount_rows(Context& ctx, const std::vector<Row>& rows) {
   }
 }
 
+Task<> Loader::settle() const {
+  const auto is_loading = [](const auto& entry) { return entry.second.fiber->state() == FiberState::loading; };
+  for (auto busy = std::ranges::find_if(mounted_, is_loading); busy != mounted_.end();
+       busy = std::ranges::find_if(mounted_, is_loading)) {
+    co_await busy->second.fiber->settle();
+  }
+}
+
+std::vector<std::pair<const Row*, const Fiber*>> Loader::fibers() const {
+  std::vector<std::pair<const Row*, const Fiber*>> all;
+  all.reserve(mounted_.size());
+  for (const auto& [row, mounted] : mounted_) all.emplace_back(row, mounted.fiber.get());
+  return all;
+}
+
 RowStatus Loader::status_of(const Row& row, bool optional) const {
   using enum RowStatus::Kind;
   if (row.disabled) return {row.id, off, "", "disabled by " + row.layers.back()};

@@ -29,6 +29,13 @@ class Loader {
 
   void mount_all(Context& ctx) { mount_rows(ctx, composition_.rows()); }
 
+  // Ends when none of its rows is loading.
+  Task<> settle() const;
+
+  std::span<const CatalogEntry> catalog() const { return catalog_; }
+  // From each mounted row to its plugin.
+  std::vector<std::pair<const Row*, const Fiber*>> fibers() const;
+
   // One entry for each row. A row that is not active is fatal unless it is optional; a config error always is.
   std::vector<RowStatus> report() const;
 

@@ -1,9 +1,7 @@
 // `dsh --profile headless TASK`
-#include <charconv>
-
 #include "apps/apps.h"
+#include "apps/headless/options.h"
 #include "apps/headless/task_run.h"
-#include "base/command_line.h"
 #include "base/encoding.h"
 #include "base/os/file.h"
 #include "base/os/system.h"
@@ -11,52 +9,13 @@
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/llm/llm.h"
+#include "plugins/presets/presets.h"
 #include "plugins/session/sessions.h"
 
 namespace dsh {
 namespace {
 
 constexpr size_t max_task_bytes = 8 << 20;
-
-struct Options {
-  bool latest = false;
-  bool json = false;
-  std::optional<std::string> resume;
-  std::optional<std::string> fork;
-  std::optional<std::string> model;
-  std::optional<int> turns;
-  std::vector<std::string> words;
-};
-
-Result<std::optional<Options>> parse_options(std::vector<std::string> args) {
-  Options options;
-  std::optional<std::string> turns;
-  CommandLine line(
-      "Usage: dsh --profile headless [OPTION]... [TASK]...\n\n"
-      "Works on TASK in the current folder, and prints the answer. With no TASK, or in place of -, it reads standard "
-      "input.");
-  line.flag("continue", options.latest, "Go on with this folder's latest session.");
-  line.option("resume", "ID", options.resume, "Go on with that session.");
-  line.option("fork", "ID", options.fork, "Go on with a copy of that session.");
-  line.option("turns", "N", turns, "With --fork: copy only the first N turns.");
-  line.option("model", "MODEL", options.model, "A model id, or PROVIDER/ID.");
-  line.flag("json", options.json, "Print the session's events as JSON lines, in place of the answer.");
-  auto words = DSH_TRY(line.parse(std::move(args)));
-  if (!words) return std::nullopt;
-  options.words = std::move(*words);
-
-  if (int{options.latest} + int{options.resume.has_value()} + int{options.fork.has_value()} > 1) {
-    return fail("USAGE", "give only one of --continue, --resume and --fork");
-  }
-  if (options.model && text::trim(*options.model).empty()) return fail("USAGE", "--model needs a model id");
-  if (turns) {
-    const std::string_view digits = *turns;
-    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), options.turns.emplace());
-    if (error != std::errc() || end != digits.end() || !options.fork)
-      return fail("USAGE", "--turns takes a number, and goes with --fork");
-  }
-  return options;
-}
 
 Task<std::string> read_task(std::vector<std::string> words, Stop stop) {
   if (words.empty() && !os::stdin_is_terminal()) words.emplace_back("-");
@@ -75,39 +34,55 @@ Task<std::string> read_task(std::vector<std::string> words, Stop stop) {
 
 struct Headless {
   Context& ctx;
-  Agents& agents;
+  TaskRun::Services services;
   Sessions& sessions;
   Llm& llm;
   DefaultModel& default_model;
+  AgentPresets& presets;
   Launch& launch;
 
   Task<int> run(std::vector<std::string> args, Stop stop) const {
-    const std::optional<Options> options = co_await parse_options(std::move(args));
+    const std::optional<HeadlessOptions> options = co_await parse_headless_options(std::move(args));
     if (!options) co_return 0;
     std::string task = co_await read_task(options->words, stop);
-    const bool is_new = !options->latest && !options->resume && !options->fork;
+    const bool is_new = options->starts_session();
     // Before a session is made, so that a missing key leaves nothing behind.
-    if (is_new) co_await llm.check(ctx.scope(), choose_model(*options, nullptr).provider);
+    if (is_new) co_await prepare(*options, preset_for(*options), choose_model(*options, nullptr));
 
-    TaskRun task_run(ctx, agents, options->json);
+    TaskRun task_run(ctx, services, options->json);
     std::unique_ptr<Session> session = co_await open_session(*options);
+    const std::string id = session->id();
     CallConfig model = choose_model(*options, session->surface().header.get());
     if (!is_new) {
-      const Result<> checked = co_await attempt(check_stored(*session, model.provider));
+      const Result<> checked = co_await attempt(check_stored(*options, *session, model));
       if (!checked && options->fork) co_await discard(*session);
       co_await checked;
     }
-    co_return co_await task_run.run(std::move(session), std::move(model), std::move(task), stop);
+    const Result<int> exit_code =
+        co_await attempt(task_run.run(std::move(session), std::move(model), std::move(task), options->limits, stop));
+    if (is_new && task_run.only_looked()) co_await sessions.remove(id);
+    co_return co_await exit_code;
+  }
+
+  std::string preset_for(const HeadlessOptions& options) const { return options.preset.value_or(presets.default_id()); }
+
+  Task<> prepare(const HeadlessOptions& options, std::string preset, CallConfig model) const {
+    co_await presets.load(std::move(preset));
+    co_await llm.check(ctx.scope(), model.provider);
+    co_await services.budgets.check(options.limits, model);
   }
 
   // Before the task is logged, so that giving it again does not double it.
-  Task<> check_stored(const Session& session, std::string provider) const {
+  Task<> check_stored(const HeadlessOptions& options, const Session& session, CallConfig model) const {
+    const std::string preset = session.header().preset();
+    if (options.preset.value_or(preset) != preset)
+      co_await fail("USAGE", "this session has the preset {}, and keeps it; --preset is for a new one", preset);
     if (const std::string& cwd = session.header().cwd; cwd != launch.cwd) {
       if (!os::status(cwd))
         co_await fail("INVALID_WORKSPACE", "the session's folder, {}, is gone; put it back to go on", cwd);
       tell_user("working in the session's own folder, " + cwd);
     }
-    co_await llm.check(ctx.scope(), std::move(provider));
+    co_await prepare(options, preset, std::move(model));
   }
 
   // An unused copy would be the next --continue's session.
@@ -116,10 +91,10 @@ struct Headless {
     co_await sessions.remove(session.id());
   }
 
-  Sessions::Opened open_session(const Options& options) const {
+  Sessions::Opened open_session(const HeadlessOptions& options) const {
     if (options.fork) co_return co_await sessions.fork(*options.fork, options.turns);
     if (options.resume) co_return co_await sessions.resume(*options.resume);
-    if (!options.latest) co_return co_await sessions.create(launch.cwd);
+    if (!options.latest) co_return co_await sessions.create(launch.cwd, preset_for(options));
     const std::vector<StoredSession> latest = co_await sessions.list(launch.cwd, 1);
     if (latest.empty())
       co_return fail("SESSION_NOT_FOUND", "no session has been run in {}; leave out --continue to start one",
@@ -128,7 +103,7 @@ struct Headless {
   }
 
   // A session keeps its model unless told otherwise.
-  CallConfig choose_model(const Options& options, const RequestHeader* earlier) const {
+  CallConfig choose_model(const HeadlessOptions& options, const RequestHeader* earlier) const {
     CallConfig config = default_model.get();
     if (earlier && llm.has_provider(ctx.scope(), earlier->config.provider)) {
       config.provider = earlier->config.provider;
@@ -139,8 +114,9 @@ struct Headless {
 };
 
 Result<> apply(Context& ctx, Apps& apps, Agents& agents, Sessions& sessions, Llm& llm, DefaultModel& default_model,
-               Launch& launch) {
-  const auto& headless = ctx.own<Headless>(ctx, agents, sessions, llm, default_model, launch);
+               AgentPresets& presets, Commands& commands, Budgets& budgets, Launch& launch) {
+  const auto& headless = ctx.own<Headless>(ctx, TaskRun::Services{agents, commands, budgets}, sessions, llm,
+                                           default_model, presets, launch);
   DSH_TRY(apps.registry.add(ctx, Apps::of_profile, {std::bind_front(&Headless::run, &headless)}));
   return {};
 }

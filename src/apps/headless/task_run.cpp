@@ -4,7 +4,9 @@
 #include "apps/headless/narrator.h"
 #include "base/os/system.h"
 #include "base/text.h"
-#include "plugins/agent/events.h"
+#include "kernel/events.h"
+#include "plugins/agent/expects.h"
+#include "plugins/tools/events.h"
 
 namespace dsh {
 namespace {
@@ -47,6 +49,8 @@ void explain_ending(const TurnOutcome& outcome) {
   tell_user(fmt::format("{}: {}", error.code, error.message));
 }
 
+std::string as_lines(const std::string& text) { return text.empty() || text.ends_with('\n') ? text : text + '\n'; }
+
 Result<> print_progress(std::string_view lines) {
   os::write_stderr(text::printable(lines));
   return {};
@@ -54,8 +58,8 @@ Result<> print_progress(std::string_view lines) {
 
 }  // namespace
 
-TaskRun::TaskRun(Context& ctx, Agents& agents, bool json)
-    : agents_(agents),
+TaskRun::TaskRun(Context& ctx, Services services, bool json)
+    : services_(services),
       json_(json),
       out_(ctx.own<Printer>(ctx, print_text)),
       progress_(ctx.own<Printer>(ctx, print_progress)),
@@ -64,40 +68,80 @@ TaskRun::TaskRun(Context& ctx, Agents& agents, bool json)
 void TaskRun::on_event(const SessionEvent& event) {
   if (json_) out_.print(to_json_text(event) + '\n');
   if (event.type == logged::AssistantChunk::type) return;
+  changed_session_ = changed_session_ || !(event.type.starts_with("command/") || event.type == "sandbox/mode");
   if (event.as<logged::TurnStart>()) answer_.clear();
-  if (const auto* reply = event.as<logged::AssistantMessage>()) {
+  if (const auto* reply = event.as<logged::AssistantMessage>(); reply && !event.replaces) {
     answer_ = text_of(reply->message.content);
     if (text::trim(answer_).empty()) answer_.clear();
   }
   progress_.print(narrate(event, Detail::progress));
 }
 
-Task<int> TaskRun::run(std::unique_ptr<Session> session, CallConfig model, std::string task, Stop stop) {
-  const std::string id = session->id();
-  os::write_stderr(fmt::format("session: {}\n", text::printable(id)));
-  Agent& agent = agents_.create(std::move(session), std::move(model));
-  agent.context().on<PreStep>([this](PreStep& step, Next<StepDecision> next) -> Task<StepDecision> {
+void TaskRun::watch(Agent& agent) {
+  Context& ctx = agent.context();
+  ctx.on<PreStep>([this](PreStep& step, Next<StepDecision> next) -> Task<StepDecision> {
     for (Printer* printer : {&out_, &progress_}) co_await printer->until_room(step.stop);
     co_return co_await next();
   });
-  agent.queue(Message::from_user(std::move(task)));
+  ctx.on<ToolFinished>([this](const ToolFinished& finished) {
+    if (finished.call.concludes_turn) answer_ = text_of(finished.result.content);
+  });
+  ctx.on<AgentStatusChanged>([this](const AgentStatusChanged& /*changed*/) { status_changed_.notify(); });
+}
+
+// Fails if a command does, or with ABORTED while there is no turn to cancel.
+Task<TurnOutcome> TaskRun::work(Agent& agent, std::string task, Stop stop) {
+  const OnStop on_stop(stop, [&] { agent.cancel({"user"}); });
+  const auto is_running = [&] { return agent.status() == AgentStatus::running; };
+  const std::optional<std::string> said = co_await services_.commands.run(agent, task, stop);
+  if (stop.stop_requested()) co_return aborted();
+  if (!said) {
+    agent.queue(Message::from_user(std::move(task)));
+  } else if (!is_running() && answer_.empty()) {
+    answer_ = *said;
+    co_return {TurnEnding::completed};
+  } else if (!said->empty()) {
+    tell_user(*said);
+  }
+  while (true) {
+    const TurnOutcome outcome = co_await agent.until_idle();
+    if (outcome.kind != TurnEnding::completed) co_return outcome;
+    const std::optional<std::string> expected = co_await bail(agent.scope(), AgentExpects{{agent}});
+    if (!expected) co_return outcome;
+    if (!json_ && !answer_.empty()) out_.print(as_lines(std::exchange(answer_, "")));
+    progress_.print(fmt::format("waiting for {}\n", *expected));
+    const int turn = agent.session().progress().at.turn;
+    co_await status_changed_.until([&] { return is_running() || agent.session().progress().at.turn != turn; }, stop);
+  }
+}
+
+Task<int> TaskRun::run(std::unique_ptr<Session> session, CallConfig model, std::string task, Limits limits, Stop stop) {
+  const std::string id = session->id();
+  os::write_stderr(fmt::format("session: {}\n", text::printable(id)));
+  Agent& agent = services_.agents.create(std::move(session), std::move(model));
+  watch(agent);
+  const Budget& budget = services_.budgets.start(agent, limits);
   TurnOutcome outcome;
   {
-    const OnStop on_signal(stop, [&] { agent.cancel({"user"}); });
-    const OnStop on_reader_gone(out_.broken(), [&] { agent.cancel({"user"}); });
-    outcome = co_await agent.until_idle();
+    Canceller ending(stop);
+    const OnStop on_reader_gone(out_.broken(), [&] { ending.cancel(); });
+    const OnStop on_time_up(budget.time_up(), [&] { ending.cancel(); });
+    const Result<TurnOutcome> worked = co_await attempt(work(agent, std::move(task), ending.token()));
+    outcome = worked ? *worked : TurnOutcome{TurnEnding::error, Failure{worked.error()}};
   }
+  if (budget.exceeded() && outcome.kind != TurnEnding::completed)
+    outcome = {TurnEnding::error, Failure{*budget.exceeded()}};
   const Result<std::string> advice = co_await attempt(way_forward(agent.session(), outcome));
-  const Result<> closed = co_await attempt(agents_.dispose(id));
+  const Result<> closed = co_await attempt(services_.agents.dispose(id));
   co_await progress_.until_written();
   if (!json_ && (outcome.kind == TurnEnding::completed || outcome.kind == TurnEnding::max_tokens)) {
     if (answer_.empty()) tell_user("the model gave no answer in words");
-    out_.print(answer_.empty() || answer_.ends_with('\n') ? answer_ : answer_ + '\n');
+    out_.print(as_lines(answer_));
   }
   co_await closed;
   if (outcome.kind != TurnEnding::completed) {
     explain_ending(outcome);
-    if (advice) tell_user(*advice);
+    if (advice && changed_session_) tell_user(*advice);
   }
   co_await out_.until_written();
   co_return outcome.kind == TurnEnding::completed ? 0 : 1;

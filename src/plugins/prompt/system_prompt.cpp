@@ -7,6 +7,13 @@
 
 namespace dsh {
 
+PromptSection PromptSection::of_template(int order, std::string_view pattern) {
+  return {order, [pattern](const Agent& agent, const CallConfig& model) {
+            return text::replace_all(text::replace_all(pattern, "{{model}}", model.model), "{{cwd}}",
+                                     agent.session().header().cwd);
+          }};
+}
+
 Task<std::string> SystemPrompt::assemble(Agent& agent, const CallConfig& model) const {
   std::multimap<int, AssemblePrompt::Section> ordered;
   for (const auto& [name, entry] : sections_.visible(agent.scope())) {
@@ -37,25 +44,19 @@ struct Config {
   }
 };
 
-PromptSection from_template(int order, std::string_view pattern) {
-  return {order, [pattern](const Agent& agent, const CallConfig& model) {
-            return text::replace_all(text::replace_all(pattern, "{{model}}", model.model), "{{cwd}}",
-                                     agent.session().header().cwd);
-          }};
-}
-
 Result<> apply(Context& ctx, const Config& config) {
   auto& prompt = ctx.provide<SystemPrompt>();
   if (config.include_identity) {
     DSH_TRY(prompt.add_section(
         ctx, "identity",
-        from_template(prompt_order::identity, embedded_file("config/prompts/identity.md").value_or(""))));
+        PromptSection::of_template(prompt_order::identity, embedded_file("config/prompts/identity.md").value_or(""))));
   }
-  DSH_TRY(prompt.add_section(ctx, "persona", from_template(prompt_order::persona, config.persona)));
+  DSH_TRY(prompt.add_section(ctx, "persona", PromptSection::of_template(prompt_order::persona, config.persona)));
   if (config.include_runtime_context) {
     DSH_TRY(prompt.add_section(
         ctx, "runtime",
-        from_template(prompt_order::runtime, "The workspace is {{cwd}}, on Linux. Relative paths start there.")));
+        PromptSection::of_template(prompt_order::runtime,
+                                   "The workspace is {{cwd}}, on Linux. Relative paths start there.")));
   }
   return {};
 }

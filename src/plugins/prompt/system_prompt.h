@@ -17,6 +17,9 @@ struct PromptSection {
   int order = prompt_order::persona;
   // Empty text leaves the section out. A change of text breaks the provider's cache, so keep it steady.
   std::function<std::string(const Agent& agent, const CallConfig& model)> text;
+
+  // Fills in {{model}} and {{cwd}}. `pattern` must outlive the section.
+  static PromptSection of_template(int order, std::string_view pattern);
 };
 
 struct AssemblePrompt {

@@ -6,6 +6,7 @@
 #include "kernel/plugin.h"
 #include "plugins/agent/events.h"
 #include "plugins/approval/approval.h"
+#include "plugins/context/logged_context.h"
 #include "plugins/prompt/system_prompt.h"
 #include "plugins/session/sessions.h"
 
@@ -23,19 +24,39 @@ struct ModeChosen {
 };
 
 struct LastChoice : ModeChosen {
-  static constexpr std::string_view key = "sandbox-mode/1";
+  static constexpr std::string_view key = "sandbox-mode/2";
+
+  std::optional<SandboxMode> at_first_request;
 
   void apply(const SessionEvent& event) {
     if (const auto* chosen = event.as<ModeChosen>()) mode = chosen->mode;
+    if (!at_first_request && event.as<logged::Header>()) at_first_request = mode;
+  }
+  void describe(Fields& fields) {
+    ModeChosen::describe(fields);
+    fields.optional("atFirstRequest", at_first_request);
   }
 };
 
 }  // namespace
 
+SandboxMode SandboxPolicy::mode_of(const Session& session) const {
+  const auto* last = session.find_view<LastChoice>();
+  return mode_.value_or(last ? std::min(last->mode, SandboxMode::workspace_write) : SandboxMode::workspace_write);
+}
+
+Effect SandboxPolicy::add_ban(Context& ctx, WriteBan ban) {
+  return ctx.defer([this, place = bans_.insert(bans_.end(), std::move(ban))] { bans_.erase(place); });
+}
+
+const WriteBan* SandboxPolicy::ban_on(const Session& session) const {
+  const auto ban = std::ranges::find_if(bans_, [&](const WriteBan& each) { return each.holds(session); });
+  return ban == bans_.end() ? nullptr : &*ban;
+}
+
 Policy SandboxPolicy::for_session(const Session& session) const {
   Policy policy = for_folder(session.header().cwd);
-  if (const auto* last = session.find_view<LastChoice>(); last && !mode_)
-    policy.mode = std::min(policy.mode, last->mode);
+  policy.mode = ban_on(session) ? SandboxMode::read_only : mode_of(session);
   return policy;
 }
 
@@ -45,6 +66,7 @@ Task<Policy> SandboxPolicy::for_call(const ToolCall& call, const Escalation& esc
   const SandboxMode wanted =
       *escalation.mode == WiderMode::workspace_write ? SandboxMode::workspace_write : SandboxMode::danger_full_access;
   if (wanted <= policy.mode) co_return policy;
+  if (const WriteBan* ban = ban_on(call.session())) co_return fail("APPROVAL_DENIED", "{}", ban->explanation);
   if (text::trim(escalation.justification).empty())
     co_return fail("INVALID_ARGS", "sandbox_permissions needs a justification");
   co_await require_approval(
@@ -80,6 +102,10 @@ std::string_view explain(SandboxMode mode) {
   return "nothing confines you, so take care outside the workspace";
 }
 
+std::string sentence_for(SandboxMode mode) {
+  return fmt::format("The sandbox mode is {}: {}.", name_of(mode), explain(mode));
+}
+
 Result<std::optional<SandboxMode>> chosen_mode(const Config& config) {
   const std::optional<std::string> name = os::env("DSH_PERMISSION_MODE");
   if (config.mode || !name) return config.mode;
@@ -88,7 +114,7 @@ Result<std::optional<SandboxMode>> chosen_mode(const Config& config) {
   return *mode;
 }
 
-Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, Sessions& sessions) {
+Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, LoggedContext& context, Sessions& sessions) {
   const std::optional<SandboxMode> chosen = DSH_TRY(chosen_mode(config));
   std::string workspace;
   if (!config.workspace_root.empty()) workspace = DSH_TRY(os::real_path(os::expand_home(config.workspace_root)));
@@ -101,11 +127,23 @@ Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, Session
     if (chosen && (!last || last->mode != *chosen)) session.append(ModeChosen{*chosen});
   });
 
-  const auto text = [&policies](const Agent& agent, const CallConfig&) {
-    const SandboxMode mode = policies.for_session(agent.session()).mode;
-    return fmt::format("The sandbox mode is {}: {}.", name_of(mode), explain(mode));
+  // The prompt keeps the first mode, for the provider's cache, and a note tells of any other.
+  const auto first_mode = [&policies](const Session& session) {
+    const auto* choice = session.find_view<LastChoice>();
+    return choice && choice->at_first_request ? *choice->at_first_request : policies.mode_of(session);
   };
-  DSH_TRY(prompt.add_section(ctx, "sandbox", {prompt_order::runtime, text}));
+  const auto section = [first_mode](const Agent& agent, const CallConfig&) {
+    return sentence_for(first_mode(agent.session()));
+  };
+  const auto note = [first_mode, &policies](const NoteRequest& request) {
+    const SandboxMode mode = policies.mode_of(request.agent.session());
+    return ready(mode == first_mode(request.agent.session())
+                     ? Notes()
+                     : Notes{{"sandbox", "The user has changed the mode. " + sentence_for(mode)}});
+  };
+  DSH_TRY(prompt.add_section(ctx, "sandbox", {prompt_order::runtime, section}));
+  DSH_TRY(context.add(ctx, "sandbox-policy",
+                      {Refresh::each_turn, note, "The sandbox mode is again as the system prompt says."}));
   return {};
 }
 

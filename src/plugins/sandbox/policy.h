@@ -1,6 +1,8 @@
 // The `sandboxPolicy` service: which policy a session's tools run under, and how one call gets a wider one.
 #pragma once
 
+#include <list>
+
 #include "plugins/sandbox/sandbox.h"
 #include "plugins/tools/tool.h"
 
@@ -22,6 +24,20 @@ struct Escalation {
   }
 };
 
+// While `holds`, a session is read-only whatever its mode, and no call can ask for more.
+struct WriteBan {
+  std::function<bool(const Session&)> holds;
+  std::string explanation;  // For the model, when it asks all the same.
+};
+
+// The session's policy has just become narrower. What runs under a wider one must end.
+struct SandboxNarrowed : Nothing {
+  static constexpr std::string_view name = "sandbox/narrowed";
+  using Mode = Parallel;
+
+  Agent& agent;
+};
+
 class SandboxPolicy {
  public:
   static constexpr std::string_view key = "sandboxPolicy";
@@ -33,15 +49,22 @@ class SandboxPolicy {
   Policy for_folder(const std::string& cwd) const {
     return {mode_.value_or(SandboxMode::workspace_write), workspace_.empty() ? cwd : workspace_};
   }
-  // Without a choice, a session that was narrowed stays so. One that was widened does not.
+  // Without a choice, a session that was narrowed stays so. One that was widened does not. Bans aside.
+  SandboxMode mode_of(const Session& session) const;
   Policy for_session(const Session& session) const;
   // Asks for approval if `escalation` names a mode wider than the session's.
   Task<Policy> for_call(const ToolCall& call, const Escalation& escalation) const;
 
+  // Applies to all sessions, whichever scope `ctx` has.
+  Effect add_ban(Context& ctx, WriteBan ban);
+
  private:
+  const WriteBan* ban_on(const Session& session) const;
+
   const Context& ctx_;
   std::optional<SandboxMode> mode_;
   std::string workspace_;
+  std::list<WriteBan> bans_;
 };
 
 // What the model is told after the sandbox has refused something.

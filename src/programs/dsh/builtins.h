@@ -9,9 +9,11 @@ Plugin agent_plugin();
 Plugin agent_default_model_plugin();
 Plugin agent_loop_plugin();
 Plugin agent_loop_chat_plugin();
+Plugin agent_presets_plugin();
 Plugin attachment_local_plugin();
 Plugin bash_local_plugin();
 Plugin bash_sandbox_plugin();
+Plugin budget_plugin();
 Plugin commands_plugin();
 Plugin credentials_local_plugin();
 Plugin demo_plugin();
@@ -25,6 +27,9 @@ Plugin llm_plugin();
 Plugin llm_deepseek_plugin();
 Plugin llm_replay_plugin();
 Plugin llm_retry_plugin();
+Plugin logged_context_plugin();
+Plugin persona_plugin();
+Plugin presets_command_plugin();
 Plugin prices_plugin();
 Plugin process_plugin();
 Plugin request_invariant_plugin();
@@ -38,6 +43,7 @@ Plugin shell_dry_run_plugin();
 Plugin spill_local_plugin();
 Plugin subprocess_local_plugin();
 Plugin system_prompt_plugin();
+Plugin token_meter_plugin();
 Plugin tool_bash_plugin();
 Plugin tool_fs_plugin();
 Plugin tool_fs_search_plugin();
@@ -50,9 +56,11 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-default-model", agent_default_model_plugin},
     {"agent-loop", agent_loop_plugin},
     {"agent-loop-chat", agent_loop_chat_plugin},
+    {"agent-presets", agent_presets_plugin},
     {"attachment-local", attachment_local_plugin},
     {"bash-local", bash_local_plugin},
     {"bash-sandbox", bash_sandbox_plugin},
+    {"budget", budget_plugin},
     {"commands", commands_plugin},
     {"credentials-local", credentials_local_plugin},
     {"demo", demo_plugin},
@@ -66,6 +74,9 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"llm-deepseek", llm_deepseek_plugin},
     {"llm-replay", llm_replay_plugin},
     {"llm-retry", llm_retry_plugin},
+    {"logged-context", logged_context_plugin},
+    {"persona", persona_plugin},
+    {"presets-command", presets_command_plugin},
     {"prices", prices_plugin},
     {"process-plugin", process_plugin},
     {"request-invariant", request_invariant_plugin},
@@ -79,6 +90,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"spill-local", spill_local_plugin},
     {"subprocess-local", subprocess_local_plugin},
     {"system-prompt", system_prompt_plugin},
+    {"token-meter", token_meter_plugin},
     {"tool-bash", tool_bash_plugin},
     {"tool-fs", tool_fs_plugin},
     {"tool-fs-search", tool_fs_search_plugin},

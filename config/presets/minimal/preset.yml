@@ -1,0 +1,3 @@
+name: Minimal
+description: A persistent shell, an editor and a one-line prompt. For small models and for evaluations.
+order: 10

@@ -107,7 +107,16 @@ def test_with_no_task_a_terminal_is_not_waited_for(dsh):
 
 def test_help_names_every_option(dsh):
     out = dsh.task("--help").out
-    assert set(re.findall(r"^  --(\w+)", out, re.M)) == {"continue", "resume", "fork", "turns", "model", "json"}
+    assert set(re.findall(r"^  --(\w+)", out, re.M)) == {
+        "continue",
+        "resume",
+        "fork",
+        "turns",
+        "preset",
+        "max",
+        "model",
+        "json",
+    }
 
 
 def test_continue_takes_this_folders_latest_session(dsh):

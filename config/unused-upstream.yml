@@ -15,6 +15,7 @@ keys:
   fs-local: [cwd, diffBasisMaxBytes]
   fs-sandbox: [cwd, diffBasisMaxBytes]
   session-persistence-jsonl: [preparedSessionCacheSize]
+  session-persistence-sqlite: [preparedSessionCacheSize]
   settings-file: [debounceMs, watch]
   system-prompt: [toolOrder]
   tool-bash: [enableRunInBackground]

@@ -4,6 +4,7 @@
     - { id: credentials, name: credentials-local }
 
     - { id: session-persistence-jsonl, name: session-persistence-jsonl }
+    - { id: session-persistence-sqlite, name: session-persistence-sqlite, disabled: true }
     - { id: session, name: session }
     - { id: request-invariant, name: request-invariant }
 

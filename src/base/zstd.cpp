@@ -46,7 +46,7 @@ Result<std::string> take_frame(std::string_view& rest) {
       plain.resize(filled);
       return plain;
     }
-    if (filled < room) return fail("DAMAGED", "a compressed frame is cut short");
+    if (filled < room) return fail("CUT_SHORT", "a compressed frame is cut short");
   }
   return fail("DAMAGED", "a compressed frame holds more than {} bytes", max_frame_bytes);
 }

@@ -1,5 +1,6 @@
 #include "plugins/jsonl/container.h"
 
+#include "base/crc.h"
 #include "base/text.h"
 #include "base/zstd.h"
 #include "plugins/session/records.h"
@@ -8,21 +9,11 @@ namespace dsh::jsonl {
 namespace {
 
 constexpr size_t max_header_bytes = 32 << 10;
+constexpr size_t window_bytes = 64 << 10;
 
-// A unit is what is accepted or refused as a whole: a frame, or a plain line.
 Result<std::string> take_unit(std::string_view& rest, Compression compression) {
   if (compression == Compression::none) return std::string(text::take_line(rest));
   return zstd::take_frame(rest);
-}
-
-Result<std::vector<SessionEvent>> take_events(std::string_view& rest, Compression compression, Seq expected) {
-  const std::string unit = DSH_TRY(take_unit(rest, compression));
-  std::vector<SessionEvent> events;
-  for (std::string_view lines = unit; !lines.empty();) DSH_TRY(read_record(text::take_line(lines), events));
-  for (const SessionEvent& event : events) {
-    if (event.seq != expected++) return fail("DAMAGED", "event {} is missing", expected - 1);
-  }
-  return events;
 }
 
 }  // namespace
@@ -35,6 +26,23 @@ std::string wrap(std::string_view lines, Compression compression) {
   return compression == Compression::zstd ? zstd::compress(lines) : std::string(lines);
 }
 
+Result<UnitReader::Unit> UnitReader::next() {
+  while (true) {
+    if (rest_.empty() && at_end_) return Unit();
+    if (at_end_ || (compression_ == Compression::none ? rest_.contains('\n') : !rest_.empty())) {
+      const std::string_view before = rest_;
+      Result<std::string> lines = take_unit(rest_, compression_);
+      if (lines) return Unit{std::move(*lines), before.substr(0, before.size() - rest_.size())};
+      if (at_end_ || lines.error().code != "CUT_SHORT") return Failed(lines.error());
+    }
+    const size_t wanted = std::max(window_bytes, rest_.size());
+    const std::string more = DSH_TRY(file_.read(offset_, wanted));
+    offset_ += std::ssize(more);
+    at_end_ = more.size() < wanted;
+    rest_ = window_ = std::string(rest_) + more;
+  }
+}
+
 Result<SessionHeader> read_header(const os::File& file, Compression compression) {
   const std::string opening = DSH_TRY(file.read(0, max_header_bytes));
   std::string_view rest = opening;
@@ -43,24 +51,41 @@ Result<SessionHeader> read_header(const os::File& file, Compression compression)
   return header;
 }
 
-Result<Scan> scan(const os::File& file, Compression compression, const EventVisitor& visit) {
-  const std::string bytes = DSH_TRY(file.read(0, SIZE_MAX));
-  std::string_view rest = bytes;
-  DSH_TRY(take_unit(rest, compression));
-  Scan found;
-  while (true) {
-    found.valid_bytes = static_cast<int64_t>(bytes.size() - rest.size());
-    if (rest.empty()) break;
-    const Result<std::vector<SessionEvent>> events = take_events(rest, compression, found.events);
-    if (!events) {
-      found.damage = events.error().message;
-      break;
+Result<LogPage> read_page(const os::File& file, Compression compression, LogMark from) {
+  LogPage page{.end = std::move(from)};
+  LogMark& end = page.end;
+  end.version.clear();  // Only a writer knows that nothing changed the file meanwhile.
+  UnitReader reader(file, compression, end.offset);
+  for (size_t decoded = 0; decoded < page_bytes;) {
+    const Result<UnitReader::Unit> unit = reader.next();
+    Result<> taken;
+    if (!unit) {
+      if (unit.error().code != "DAMAGED" && unit.error().code != "CUT_SHORT") return Failed(unit.error());
+      taken = Failed(unit.error());
+    } else if (end.offset > 0) {
+      taken = read_batch(unit->lines, end.events, page.events);
     }
-    for (const SessionEvent& event : *events) visit(event);
-    found.events += std::ssize(*events);
+    if (!taken) page.damage = taken.error().message;
+    page.is_last = !taken || unit->stored.empty();
+    if (page.is_last) break;
+    end.offset += std::ssize(unit->stored);
+    end.checksum = extend_crc(end.checksum, unit->stored);
+    decoded += unit->lines.size();
   }
-  found.lacks_final_newline = compression == Compression::none && found.damage.empty() && !bytes.ends_with('\n');
-  return found;
+  return page;
+}
+
+Result<bool> starts_as_marked(const os::File& file, const LogMark& mark) {
+  if (mark.version == DSH_TRY(file.status()).version) return true;
+  int64_t checksum = 0;
+  for (int64_t offset = 0; offset < mark.offset;) {
+    const std::string bytes =
+        DSH_TRY(file.read(offset, std::min(window_bytes, static_cast<size_t>(mark.offset - offset))));
+    if (bytes.empty()) return false;
+    checksum = extend_crc(checksum, bytes);
+    offset += std::ssize(bytes);
+  }
+  return checksum == mark.checksum;
 }
 
 }  // namespace dsh::jsonl

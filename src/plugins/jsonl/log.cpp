@@ -1,5 +1,7 @@
 #include "plugins/jsonl/log.h"
 
+#include "base/crc.h"
+#include "base/os/folder.h"
 #include "base/os/system.h"
 #include "base/zstd.h"
 
@@ -10,38 +12,54 @@ constexpr size_t max_batch_bytes = 128 << 10;
 
 }  // namespace
 
-Task<std::optional<std::string>> Log::replay(EventVisitor visit) {
-  std::optional<std::string> damage;
-  if (!disk_.file) co_return damage;
+Task<LogPage> Log::read(LogMark from) {
+  LogPage page{.is_last = true};
+  if (!disk_.file) co_return page;
   co_await blocking([&, &file = *disk_.file, may_repair = disk_.lock && !has_appended_] -> Result<> {
-    const Scan found = DSH_TRY(scan(file, disk_.compression, visit));
-    std::string remedy = "the rest is left out";
-    if (may_repair) remedy = DSH_TRY(repair(file, found));
-    if (!found.damage.empty())
-      damage = fmt::format("its log is damaged after {} events ({}); {}", found.events, found.damage, remedy);
+    page = DSH_TRY(read_page(file, disk_.compression, std::move(from)));
+    if (page.is_last && may_repair) return repair(file, page);
+    if (!page.damage.empty()) page.damage += "; the rest is left out";
     return {};
   });
-  co_return damage;
+  co_return page;
 }
 
-Result<std::string> Log::repair(const os::File& file, const Scan& found) {
-  const std::string aside = fmt::format("{}.damaged-{}", file.path(), os::now_ms());
-  if (!found.damage.empty()) {
+Task<bool> Log::holds(LogMark mark) {
+  bool same = false;
+  if (!disk_.file) co_return same;
+  co_await blocking([&, &file = *disk_.file] -> Result<> {
+    same = DSH_TRY(starts_as_marked(file, mark));
+    return {};
+  });
+  co_return same;
+}
+
+Result<> Log::repair(const os::File& file, LogPage& last) {
+  LogMark& end = last.end;
+  if (!last.damage.empty()) {
+    const std::string aside = fmt::format("{}.damaged-{}", file.path(), os::now_ms());
     const os::File copy = DSH_TRY(os::File::create_private(aside));
-    DSH_TRY(copy.append(DSH_TRY(file.read(found.valid_bytes, SIZE_MAX))));
+    for (int64_t offset = end.offset, size = DSH_TRY(file.status()).size; offset < size; offset += max_batch_bytes)
+      DSH_TRY(copy.append(DSH_TRY(file.read(offset, max_batch_bytes))));
     DSH_TRY(copy.sync());
     DSH_TRY(os::sync_directory(disk_.folder));
-    DSH_TRY(file.truncate(found.valid_bytes));
+    DSH_TRY(file.truncate(end.offset));
+    last.damage += "; the damaged bytes are kept in " + aside;
   }
-  if (found.lacks_final_newline) DSH_TRY(file.append("\n"));
-  disk_.size = DSH_TRY(file.status()).size;
-  return "the damaged bytes are kept in " + aside;
+  if (disk_.compression == Compression::none && DSH_TRY(file.read(end.offset - 1, 1)) != "\n") {
+    DSH_TRY(file.append("\n"));
+    end = {end.events, end.offset + 1, extend_crc(end.checksum, "\n")};
+  }
+  end_ = end;
+  end_.version = DSH_TRY(file.status()).version;
+  return {};
 }
 
 void Log::append(const SessionEvent& event) {
   DSH_ASSERT(bool(disk_.lock));
   has_appended_ = true;
   records_.add(event);
+  end_.events = event.seq + 1;
   if (records_.size() >= max_batch_bytes && !write_failed_) {
     std::ignore = write_batch();
   } else if (!batch_timer_.pending()) {
@@ -57,12 +75,14 @@ Result<> Log::write_batch() {
   if (!disk_.file)
     disk_.file = DSH_TRY(os::File::create_private(os::join_path(disk_.folder, file_name(disk_.compression))));
   std::string bytes = wrap(records_.lines(), disk_.compression);
-  if (disk_.size == 0) bytes.insert(0, wrap(to_json_text(disk_.header) + '\n', disk_.compression));
+  const auto version = [&] { return disk_.file->status().value_or(os::FileStatus()).version; };
+  const bool untouched = end_.offset == 0 || end_.version == version();  // By anything that ignores the lock.
+  if (end_.offset == 0) bytes.insert(0, wrap(to_json_text(disk_.header) + '\n', disk_.compression));
   if (Result<> written = disk_.file->append(bytes); !written) {
-    if (!disk_.file->truncate(disk_.size)) broken_ = written.error();
+    if (!disk_.file->truncate(end_.offset)) broken_ = written.error();
     return written;
   }
-  disk_.size += std::ssize(bytes);
+  end_ = {end_.events, end_.offset + std::ssize(bytes), extend_crc(end_.checksum, bytes), untouched ? version() : ""};
   records_.clear();
   write_failed_ = false;
   return {};
@@ -82,11 +102,11 @@ Task<> Log::flush(Durability durability) {
   if (durability == Durability::written || !disk_.file) co_return;
   const os::File& file = *disk_.file;
   // One sync serves everyone who asked before it began.
-  const int64_t wanted = disk_.size;
+  const int64_t wanted = end_.offset;
   co_await synced_.until([&] { return !syncing_ || synced_size_ >= wanted; });
   if (!broken_ && synced_size_ < wanted) {
     syncing_ = true;
-    const int64_t covered = disk_.size;
+    const int64_t covered = end_.offset;
     const Result<> synced = co_await attempt(blocking([&] { return sync_to_disk(file); }));
     // After a failed sync the kernel may have dropped the pages, so a second one proves nothing.
     if (!synced) broken_ = synced.error();
@@ -97,27 +117,33 @@ Task<> Log::flush(Durability durability) {
   if (broken_) co_await Failed(*broken_);
 }
 
-Task<std::optional<std::string>> Log::read_cache() {
-  std::optional<std::string> cache;
-  if (!disk_.file) co_return cache;
-  co_await blocking([&, &file = *disk_.file] -> Result<> {
-    const std::string stored = os::read_file(cache_path(), SIZE_MAX).value_or("");
+Task<> Log::backdate(int64_t epoch_ms) {
+  if (disk_.file) co_await os::set_modified(disk_.file->path(), epoch_ms);
+}
+
+// The cache is two frames: the mark, and the bytes.
+Task<std::optional<Checkpoint>> Log::read_cache() {
+  std::optional<Checkpoint> cache;
+  co_await blocking([&] -> Result<> {
+    const Result<os::File> file = os::File::open_to_read(cache_path());
+    const std::string stored = file ? file->read(0, SIZE_MAX).value_or("") : "";
     std::string_view frames = stored;
-    if (zstd::take_frame(frames) != DSH_TRY(file.status()).version) return {};
-    if (Result<std::string> bytes = zstd::take_frame(frames)) cache = std::move(*bytes);
+    Result<LogMark> mark = from_json_text<LogMark>(zstd::take_frame(frames).value_or(""));
+    if (Result<std::string> bytes = zstd::take_frame(frames); mark && bytes)
+      cache = {std::move(*mark), std::move(*bytes)};
     return {};
   });
   co_return cache;
 }
 
 Task<> Log::write_cache(std::string bytes) {
+  co_await write_batch();
   if (!disk_.file) co_return;
-  co_await blocking([&, &file = *disk_.file] -> Result<> {
-    const os::FileStatus status = DSH_TRY(file.status());
+  co_await blocking([&, mark = to_json_text(end_)] -> Result<> {
+    const std::string frames = zstd::compress(mark) + zstd::compress(bytes);
+    // Replacing a file by renaming would make ext4 write it out first, which takes longer than all the rest.
     DSH_TRY(os::remove_tree(cache_path()));
-    if (status.size != disk_.size) return {};  // Something ignored the lock.
-    return DSH_TRY(os::File::create_private(cache_path()))
-        .append(zstd::compress(status.version) + zstd::compress(bytes));
+    return DSH_TRY(os::File::create_private(cache_path())).append(frames);
   });
 }
 

@@ -18,7 +18,6 @@ struct OpenedFile {
   std::optional<os::File> file;  // A new session has none before its first write.
   Compression compression = Compression::zstd;
   SessionHeader header;
-  int64_t size = 0;
 };
 
 class Log : public SessionLog {
@@ -27,19 +26,22 @@ class Log : public SessionLog {
       : disk_(std::move(opened)), records_(options.pack_chunks), batch_delay_(options.batch_delay_ms) {}
 
   const SessionHeader& header() const override { return disk_.header; }
-  Task<std::optional<std::string>> replay(EventVisitor visit) override;
+  Task<LogPage> read(LogMark from) override;
+  Task<bool> holds(LogMark mark) override;
   void append(const SessionEvent& event) override;
   Task<> flush(Durability durability) override;
-  Task<std::optional<std::string>> read_cache() override;
+  Task<> backdate(int64_t epoch_ms) override;
+  Task<std::optional<Checkpoint>> read_cache() override;
   Task<> write_cache(std::string bytes) override;
 
  private:
-  Result<std::string> repair(const os::File& file, const Scan& found);
+  Result<> repair(const os::File& file, LogPage& last);
   Result<> write_batch();
   Result<> sync_to_disk(const os::File& file) const;
   std::string cache_path() const { return disk_.folder + "/projections.zstd"; }
 
   OpenedFile disk_;
+  LogMark end_;  // Of what has been written, and the version in which this writer last left the file.
   RecordWriter records_;
   Millis batch_delay_;
   Timer batch_timer_;

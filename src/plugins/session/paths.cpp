@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <charconv>
 
 #include "base/encoding.h"
 #include "base/text.h"
@@ -31,6 +32,20 @@ std::string escaped(std::string_view raw) {
 std::string id_to_file_name(std::string_view id) {
   if (id.empty()) return "~";
   return id == "." || id == ".." ? text::replace_all(id, ".", "~002E") : escaped(id);
+}
+
+std::string file_name_to_id(std::string name) {
+  if (!name.contains('~')) return name;
+  std::string units = "\xFE\xFF";
+  for (std::string_view rest = name; !rest.empty();) {
+    unsigned unit = static_cast<unsigned char>(rest.front());
+    const std::string_view spelling = rest.substr(0, unit == '~' ? 5 : 1);
+    std::from_chars(spelling.begin() + 1, spelling.end(), unit, 16);
+    units += {static_cast<char>(unit >> 8U), static_cast<char>(unit)};
+    rest.remove_prefix(spelling.size());
+  }
+  const Result<DecodedText> id = decode_text(units);
+  return id && id_to_file_name(id->text) == name ? id->text : name;
 }
 
 std::string project_to_file_name(std::string_view cwd) {

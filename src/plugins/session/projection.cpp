@@ -29,21 +29,23 @@ std::string Projections::to_cache() const {
   return cache;
 }
 
-bool Projections::load_cache(std::string_view cache) {
+Projections Projections::load_cache(std::string_view cache) {
   std::map<std::string_view, std::string_view> lines;
   while (!cache.empty()) {
     std::string_view line = text::take_line(cache);
     const std::string_view key = text::take_until(line, ' ');
     lines[key] = line;
   }
-  std::vector<Entry> loaded;
-  for (const Entry& entry : states_) {
+  Projections missing;
+  for (Entry& entry : std::exchange(states_, {})) {
     const Result<Json> json = parse_json(lines[entry.type->key]);
-    loaded.push_back({entry.type, entry.type->make()});
-    if (!json || entry.type->codec->read(*json, loaded.back().state.get(), UnknownKeys::ignore)) return false;
+    if (json && !entry.type->codec->read(*json, entry.state.get(), UnknownKeys::ignore)) {
+      states_.push_back(std::move(entry));
+    } else {
+      missing.add(*entry.type);
+    }
   }
-  states_ = std::move(loaded);
-  return true;
+  return missing;
 }
 
 }  // namespace dsh

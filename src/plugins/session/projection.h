@@ -8,7 +8,7 @@
 //     void describe(Fields& fields) { fields.required("calls", calls); }
 //   };
 //
-// `apply` must depend on the events alone, and may run on a pool thread.
+// `apply` must depend on the events alone.
 #pragma once
 
 #include "plugins/session/event.h"
@@ -48,8 +48,9 @@ class Projections {
   }
 
   std::string to_cache() const;
-  // Returns false, and changes nothing, unless the cache has every state.
-  bool load_cache(std::string_view cache);
+  // Takes the states that the cache has. Removes the others, and returns them.
+  Projections load_cache(std::string_view cache);
+  bool empty() const { return states_.empty(); }
 
  private:
   struct Entry {

@@ -152,6 +152,24 @@ Result<> read_record(std::string_view line, std::vector<SessionEvent>& out) {
   return {};
 }
 
+Result<> read_batch(std::string_view lines, Seq& next, std::vector<SessionEvent>& out) {
+  const size_t before = out.size();
+  Result<> outcome;
+  while (outcome && !lines.empty()) outcome = read_record(text::take_line(lines), out);
+  Seq expected = next;
+  for (size_t k = before; outcome && k < out.size(); ++k, ++expected) {
+    if (out[k].seq != expected) outcome = fail("DAMAGED", "event {} is missing", expected);
+  }
+  if (outcome) next = expected;
+  if (!outcome) out.resize(before);
+  return outcome;
+}
+
+Json data_as_json(const SessionEvent& event) {
+  const Json* stored = event.data.get<Json>();
+  return stored ? *stored : to_json(event.data);
+}
+
 Result<SessionHeader> read_header_record(std::string_view line) {
   const Json record = parse_json(text::without_bom(line)).value_or(nullptr);
   if (member(record, "type") != "session") return fail("DAMAGED", "its header is damaged");

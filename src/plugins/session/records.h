@@ -32,6 +32,16 @@ class RecordWriter {
 // Appends the events of one line to `out`. Fails with INVALID_JSON or INVALID_VALUE.
 Result<> read_record(std::string_view line, std::vector<SessionEvent>& out);
 
+// About how much JSON a store decodes for one page of a log.
+inline constexpr size_t page_bytes = 128 << 10;
+
+// Appends the events of `lines`, which must count on from `next`, and advances it. After a failure, nothing has
+// changed.
+Result<> read_batch(std::string_view lines, Seq& next, std::vector<SessionEvent>& out);
+
+// The data of a plugin's event as JSON, whether it is live or was read from a log.
+Json data_as_json(const SessionEvent& event);
+
 // Fails with UNSUPPORTED_FORMAT for another program's or a later release's log, else with DAMAGED.
 Result<SessionHeader> read_header_record(std::string_view line);
 

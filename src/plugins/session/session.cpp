@@ -5,14 +5,25 @@
 #include "plugins/session/sessions.h"
 
 namespace dsh {
+namespace {
 
-Session::Session(Sessions& owner, const Scope& scope, std::unique_ptr<SessionLog> log, Projections projections)
+// A checkpoint is due after about 1,000 events. A larger one comes more rarely, so that its cost for each step stays
+// the same.
+constexpr int64_t chunks_per_event = 8;
+constexpr int64_t least_work_per_checkpoint = 1024 * chunks_per_event;
+constexpr int64_t cache_bytes_per_work = 64;
+
+}  // namespace
+
+Session::Session(Sessions& owner, const Scope& scope, std::unique_ptr<SessionLog> log, Projections projections,
+                 Seq uncached_events)
     : owner_(owner),
       scope_(&scope),
       header_(log->header()),
       log_(std::move(log)),
       projections_(std::move(projections)),
-      next_seq_(progress().next_seq) {
+      next_seq_(progress().next_seq),
+      uncached_work_(uncached_events * chunks_per_event) {
   owner_.live_.insert(this);
 }
 
@@ -24,6 +35,7 @@ Seq Session::commit(SessionEvent event) {
   event.time = os::now_ms();
   log_->append(event);
   projections_.apply(event);
+  uncached_work_ += event.type == logged::AssistantChunk::type ? 1 : chunks_per_event;
   // A listener may append in its turn, and all listeners must still see the events in order.
   if (std::exchange(announcing_, true)) {
     unannounced_.push_back(std::move(event));
@@ -47,6 +59,14 @@ Task<> Session::flush(Durability durability) {
         flushed.error().message);
   }
   if (durability == Durability::synced) co_await parallel(*scope_, SessionFlush{{}, *this});
+  if (uncached_work_ >= std::max(least_work_per_checkpoint, cache_bytes_ / cache_bytes_per_work)) co_await checkpoint();
+}
+
+Task<> Session::checkpoint() {
+  std::string cache = projections_.to_cache();
+  uncached_work_ = 0;
+  cache_bytes_ = std::ssize(cache);
+  std::ignore = co_await attempt(log_->write_cache(std::move(cache)));  // Its loss costs only time.
 }
 
 void Session::end_turn(TurnOutcome outcome) {
@@ -74,15 +94,12 @@ void Session::end_turn(TurnOutcome outcome) {
 Task<Projections> Session::refold(const ProjectionType& type) {
   Projections folded;
   folded.add(type);
-  for (Seq next = 0; next < next_seq_;) {  // More may be appended while the log is being read.
+  for (LogMark mark; mark.events < next_seq_;) {  // More may be appended while the log is being read.
     co_await flush(Durability::written);
-    const Seq before = next;
-    co_await log_->replay([&](const SessionEvent& event) {
-      if (event.seq != next) return;
-      folded.apply(event);
-      ++next;
-    });
-    if (next == before) co_return fail("DAMAGED", "the log of session {} no longer holds event {}", id(), next);
+    const Seq before = mark.events;
+    mark = (co_await replay_log(*log_, mark, [&](const SessionEvent& event) { folded.apply(event); })).end;
+    if (mark.events == before)
+      co_return fail("DAMAGED", "the log of session {} no longer holds event {}", id(), before);
   }
   co_return folded;
 }
@@ -98,7 +115,7 @@ Task<void*> Session::catch_up(const ProjectionType& type) {
 Task<> Session::close() {
   const Finally unlock([this] { log_.reset(); });
   co_await flush(Durability::synced);
-  std::ignore = co_await attempt(log_->write_cache(projections_.to_cache()));  // Its loss costs only time.
+  if (uncached_work_ > 0) co_await checkpoint();
 }
 
 }  // namespace dsh

@@ -24,7 +24,8 @@ struct Placement {
 class Session {
  public:
   // Use the `sessions` service.
-  Session(Sessions& owner, const Scope& scope, std::unique_ptr<SessionLog> log, Projections projections);
+  Session(Sessions& owner, const Scope& scope, std::unique_ptr<SessionLog> log, Projections projections,
+          Seq uncached_events = 0);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   ~Session();
@@ -80,6 +81,7 @@ class Session {
   Seq commit(SessionEvent event);
   void announce(const SessionEvent& event);
   Task<void*> catch_up(const ProjectionType& type);
+  Task<> checkpoint();
 
   Sessions& owner_;
   const Scope* scope_;
@@ -87,6 +89,8 @@ class Session {
   std::unique_ptr<SessionLog> log_;
   Projections projections_;
   Seq next_seq_;
+  int64_t uncached_work_;  // What a resume would have to replay, counted in chunks.
+  int64_t cache_bytes_ = 0;
   bool announcing_ = false;
   std::vector<SessionEvent> unannounced_;
 };

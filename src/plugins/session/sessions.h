@@ -13,7 +13,7 @@ class Sessions {
   static constexpr std::string_view key = "sessions";
   using Opened = Task<std::unique_ptr<Session>>;
 
-  Sessions(Context& ctx, SessionStore& store) : ctx_(ctx), store_(store) {}
+  Sessions(Context& ctx, SessionStore& store, std::string home) : ctx_(ctx), store_(store), home_(std::move(home)) {}
   ~Sessions() { DSH_ASSERT(live_.empty()); }
 
   // Each session must be closed, and destroyed before its holder unloads.
@@ -36,12 +36,24 @@ class Sessions {
   Task<> read(std::string id, std::function<void(const SessionHeader&)> on_header, EventVisitor visit);
   template <Described State>
   Task<State> inspect(std::string id) {
+    const auto log = co_await open(std::move(id), Access::read);
+    co_return co_await inspect<State>(*log);
+  }
+  template <Described State>
+  Task<State> inspect(SessionLog& log) {
     Projections projections;
     projections.add(projection_of<State>);
-    const auto log = co_await store_.open(std::move(id), Access::read);
-    co_await load(*log, projections);
+    co_await load(log, projections);
     co_return projections.get<State>();
   }
+  // Null unless the session is open in this process.
+  Session* find_live(std::string_view id) const;
+
+  // For work on logs as they are stored. They fail as the store's do.
+  Task<std::unique_ptr<SessionLog>> create_log(SessionHeader header);
+  Task<std::unique_ptr<SessionLog>> open(std::string id, Access access);
+  // A sentence about sessions that the mounted store cannot see; empty if there are none.
+  std::string hidden_sessions() const;
 
   Task<> remove(std::string id);
 
@@ -50,12 +62,15 @@ class Sessions {
 
   Effect add_projection(Context& ctx, const ProjectionType& type);
   Projections new_projections() const;
-  Task<> load(SessionLog& log, Projections& projections);
-  Task<> replay(SessionLog& log, EventVisitor visit);
-  std::unique_ptr<Session> go_on_from(std::unique_ptr<SessionLog> log, Projections projections);
+  // Returns how many events the cache did not cover.
+  Task<Seq> load(SessionLog& log, Projections& projections);
+  Task<Seq> replay(SessionLog& log, LogMark from, EventVisitor visit);
+  Task<Seq> count_seed(SessionLog& parent, std::optional<int> turns);
+  std::unique_ptr<Session> go_on_from(std::unique_ptr<SessionLog> log, Projections projections, Seq uncached_events);
 
   Context& ctx_;
   SessionStore& store_;
+  std::string home_;
   std::vector<const ProjectionType*> types_{&projection_of<Progress>, &projection_of<Surface>, &projection_of<Inbox>,
                                             &projection_of<Summary>};
   std::unordered_set<Session*> live_;

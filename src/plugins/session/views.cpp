@@ -3,11 +3,13 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "plugins/session/records.h"
 
 namespace dsh {
 namespace {
 
 constexpr size_t max_title_bytes = 80;
+constexpr size_t max_logged_title_bytes = 1024;
 
 }  // namespace
 
@@ -91,6 +93,9 @@ void Summary::apply(const SessionEvent& event) {
   } else if (const auto* prompt = event.as<logged::UserMessage>()) {
     if (title.empty() && prompt->message.source.kind == "user")
       title = text::one_line(text_of(prompt->message.content), max_title_bytes);
+  } else if (event.type == "session/title") {
+    const Json data = data_as_json(event);
+    title = text::one_line(string_of(member(data, "title")), max_logged_title_bytes);
   }
 }
 

@@ -83,9 +83,9 @@ struct Inbox {
 
 // What a list of sessions shows.
 struct Summary {
-  static constexpr std::string_view key = "summary/1";
+  static constexpr std::string_view key = "summary/2";
 
-  std::string title;
+  std::string title;  // The latest `session/title`, or else the start of the first prompt.
   int turns = 0;
   std::optional<TurnEnding> last_ending;  // Empty while a turn is open.
 

@@ -37,6 +37,7 @@ Plugin sandbox_local_plugin();
 Plugin sandbox_policy_plugin();
 Plugin session_plugin();
 Plugin session_persistence_jsonl_plugin();
+Plugin session_persistence_sqlite_plugin();
 Plugin sessions_command_plugin();
 Plugin settings_file_plugin();
 Plugin shell_dry_run_plugin();
@@ -84,6 +85,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"sandbox-policy", sandbox_policy_plugin},
     {"session", session_plugin},
     {"session-persistence-jsonl", session_persistence_jsonl_plugin},
+    {"session-persistence-sqlite", session_persistence_sqlite_plugin},
     {"sessions-command", sessions_command_plugin},
     {"settings-file", settings_file_plugin},
     {"shell-dry-run", shell_dry_run_plugin},

@@ -25,6 +25,14 @@
     - { id: bash-sandbox, name: bash-sandbox }
     - { id: fs-sandbox, name: fs-sandbox }
     - { id: fs-observation-policy, name: fs-observation-policy }
+    - { id: pwsh-sandbox, name: pwsh-sandbox, disabled: true }
+    - { id: pty, name: terminal }
+    - { id: terminal-bash, name: terminal-bash }
+    - { id: jobs, name: jobs-local }
+    - { id: command-jobs, name: command-jobs }
+    - { id: spill-policy, name: spill-policy }
+    - { id: timeout-policy, name: tool-call-timeout-policy }
+    - { id: repeat-tool-reminder, name: repeat-tool-reminder }
 
     - { id: commands, name: commands }
     - { id: prices, name: prices }
@@ -48,6 +56,12 @@
       preset: standard
       config:
         - { id: tool-bash, name: tool-bash }
+        - { id: tool-jobs, name: tool-jobs }
+        - { id: tool-pwsh, name: tool-pwsh, disabled: true }
+        - { id: tool-bash-persistent, name: tool-bash-persistent, disabled: true }
+        - { id: tool-pwsh-persistent, name: tool-pwsh-persistent, disabled: true }
+        - { id: tool-terminal, name: tool-terminal, disabled: true }
+        - { id: tool-str-replace-editor, name: tool-str-replace-editor, disabled: true }
 
         - { id: tool-fs, name: tool-fs }
         - { id: tool-fs-search, name: tool-fs-search }

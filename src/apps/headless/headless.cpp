@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/jobs/jobs.h"
 #include "plugins/llm/llm.h"
 #include "plugins/presets/presets.h"
 #include "plugins/session/sessions.h"
@@ -126,6 +127,6 @@ Result<> apply(Context& ctx, Apps& apps, Agents& agents, Sessions& sessions, Llm
 
 }  // namespace
 
-Plugin headless_plugin() { return define_plugin<apply>(); }
+Plugin headless_plugin() { return define_plugin<apply>({.finds = {Jobs::key}}); }
 
 }  // namespace dsh

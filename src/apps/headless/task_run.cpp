@@ -3,9 +3,11 @@
 #include "apps/apps.h"
 #include "apps/headless/narrator.h"
 #include "base/os/system.h"
+#include "base/os/user_signal.h"
 #include "base/text.h"
 #include "kernel/events.h"
 #include "plugins/agent/expects.h"
+#include "plugins/jobs/jobs.h"
 #include "plugins/tools/events.h"
 
 namespace dsh {
@@ -51,6 +53,20 @@ void explain_ending(const TurnOutcome& outcome) {
 
 std::string as_lines(const std::string& text) { return text.empty() || text.ends_with('\n') ? text : text + '\n'; }
 
+// With no keyboard, SIGUSR1 stands for /background.
+Task<> send_to_background_on_signal(Agent& agent) {
+  Context& ctx = agent.context();
+  for (os::UserSignal signal;;) {
+    co_await signal.next(ctx.stop());
+    auto* jobs = ctx.find<Jobs>();
+    if (!jobs) continue;
+    const auto moved = co_await attempt(jobs->send_to_background(agent));
+    if (!moved) tell_user(moved.error().message);
+    for (const JobInfo& job : moved.value_or(std::vector<JobInfo>()))
+      tell_user("sent to the background: " + job.line());
+  }
+}
+
 Result<> print_progress(std::string_view lines) {
   os::write_stderr(text::printable(lines));
   return {};
@@ -79,6 +95,7 @@ void TaskRun::on_event(const SessionEvent& event) {
 
 void TaskRun::watch(Agent& agent) {
   Context& ctx = agent.context();
+  ctx.spawn([&agent] { return send_to_background_on_signal(agent); });
   ctx.on<PreStep>([this](PreStep& step, Next<StepDecision> next) -> Task<StepDecision> {
     for (Printer* printer : {&out_, &progress_}) co_await printer->until_room(step.stop);
     co_return co_await next();

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/os/file.h"
 #include "base/os/system.h"
 #include "base/text.h"
 
@@ -17,17 +16,6 @@ namespace dsh::os::keeper {
 namespace {
 
 using Clock = std::chrono::steady_clock;
-
-std::vector<Pid> children_of(Pid parent) {
-  std::vector<Pid> children;
-  const std::string threads = fmt::format("/proc/{}/task", parent);
-  for (const std::string& thread : list_directory(threads)) {
-    const std::string listing = read_file(fmt::format("{}/{}/children", threads, thread), 64 << 20).value_or("");
-    for (std::string_view rest = listing; !rest.empty();)
-      children.push_back(std::stoi(std::string(text::take_until(rest, ' '))));
-  }
-  return children;
-}
 
 // Sends `signal` to all descendants of this process but `spared` and its own. Returns whether there were any.
 bool signal_descendants(int signal, Pid spared = 0) {
@@ -68,11 +56,16 @@ class Keeper {
   void serve() {
     // A byte without pipes asked to terminate a command that had already ended.
     while (auto pipes = receive_fds(control_)) {
-      if (pipes->size() == 2 && !keep(std::move(*pipes))) return;
+      if (!pipes->empty() && !keep(std::move(*pipes))) return;
     }
   }
 
  private:
+  static Result<Pid> start(const Job& job, int output, int errors) {
+    if (!job.terminal.empty()) return spawn(job.program, {-1, -1, -1}, job.terminal);
+    return job.channel ? spawn(job.program, {-1, output, output, errors}) : spawn(job.program, {-1, output, errors});
+  }
+
   // Returns whether it is rid of all that the command started.
   bool keep(std::vector<Fd> pipes) {
     std::string request;
@@ -82,11 +75,11 @@ class Keeper {
     Result<Job> job = from_json_text<Job>(text::take_line(after_job));
     if (!job) return false;
     job->program.env = overriding(inherited_, job->program.env);
-    const Result<Pid> started = spawn(job->program, {-1, pipes[0].get(), pipes[1].get()});
+    const Result<Pid> started = start(*job, pipes.front().get(), pipes.back().get());
     pipes.clear();
     if (started) {
       command_ = *started;
-      if (!after_job.empty() || !wait_for_all(std::nullopt)) terminate(Millis(job->grace_ms));
+      if (!after_job.empty() || !wait_for_all(std::nullopt)) terminate(*job);
     } else {
       unsent_ = to_json_text(Report{.error = started.error()}) + '\n';
     }
@@ -126,10 +119,11 @@ class Keeper {
   }
 
   // The grace period ends with the server: its host may be resumed at once, and must not find the command at work.
-  void terminate(Millis grace) {
+  void terminate(const Job& job) {
+    if (!job.terminal.empty()) signal_descendants(SIGHUP);  // An interactive shell ignores SIGTERM.
     signal_descendants(SIGTERM);
-    signal_descendants(SIGCONT);  // A stopped process cannot act on the first.
-    if (!wait_for_all(Clock::now() + grace)) kill_all([this] { reap(); });
+    signal_descendants(SIGCONT);  // A stopped process cannot act on those.
+    if (!wait_for_all(Clock::now() + Millis(job.grace_ms))) kill_all([this] { reap(); });
   }
 
   Fd control_;

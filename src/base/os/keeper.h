@@ -1,7 +1,8 @@
 // The processes that start commands and outlive them. Only base/os/supervisor.cpp uses this.
 //
-// On a keeper's socket the server sends a byte with the two output pipes, then a Job line, and any further byte to
-// ask for termination. The keeper sends a Report line when the command ends, and an empty line when nothing is left.
+// On a keeper's socket the server sends a byte with the command's descriptors, then a Job line, and any further
+// byte to ask for termination. The keeper sends a Report line when the command ends, and an empty line when nothing is
+// left.
 #pragma once
 
 #include "base/os/process.h"
@@ -11,10 +12,14 @@ namespace dsh::os::keeper {
 struct Job {
   Program program;
   int64_t grace_ms = 0;
+  bool channel = false;
+  std::string terminal;  // The path of the device.
 
   void describe(Fields& fields) {
     program.describe(fields);
     fields.required("graceMs", grace_ms);
+    fields.sparse("channel", channel);
+    fields.sparse("terminal", terminal);
   }
 };
 

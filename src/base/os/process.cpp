@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/os/file.h"
 #include "base/text.h"
 
 namespace dsh::os {
@@ -36,19 +37,19 @@ ExitStatus ExitStatus::from_wait_status(int status) {
   return {std::nullopt, name ? fmt::format("SIG{}", name) : fmt::format("signal {}", WTERMSIG(status))};
 }
 
-Result<Pid> spawn(const Program& program, std::array<int, 3> stdio) {
+Result<Pid> spawn(const Program& program, const std::vector<int>& fds, const std::string& device) {
   if (program.argv.empty()) return fail("INVALID_ARGS", "there is no command to run");
   const std::vector<char*> argv = DSH_TRY(c_strings(program.argv));
   const std::vector<char*> env = DSH_TRY(c_strings(program.env));
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  for (int target = 0; const int source : stdio) {
-    if (source < 0) posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
+  for (int target = 0; const int source : fds) {
+    if (source < 0) posix_spawn_file_actions_addopen(&actions, target, device.c_str(), O_RDWR, 0);
     if (source >= 0) posix_spawn_file_actions_adddup2(&actions, source, target);
     ++target;
   }
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+  posix_spawn_file_actions_addclosefrom_np(&actions, static_cast<int>(fds.size()));
   posix_spawn_file_actions_addchdir_np(&actions, program.cwd.c_str());
 
   posix_spawnattr_t attributes;
@@ -68,6 +69,17 @@ Result<Pid> spawn(const Program& program, std::array<int, 3> stdio) {
   const bool cwd_at_fault = access((program.cwd + "/.").c_str(), X_OK) != 0;
   errno = error;
   return errno_error(cwd_at_fault ? "cannot enter " + program.cwd : "cannot run " + program.argv[0]);
+}
+
+std::vector<Pid> children_of(Pid parent) {
+  std::vector<Pid> children;
+  const std::string threads = fmt::format("/proc/{}/task", parent);
+  for (const std::string& thread : list_directory(threads)) {
+    const std::string listing = read_file(fmt::format("{}/{}/children", threads, thread), 64 << 20).value_or("");
+    for (std::string_view rest = listing; !rest.empty();)
+      children.push_back(std::stoi(std::string(text::take_until(rest, ' '))));
+  }
+  return children;
 }
 
 Result<std::unique_ptr<Child>> Child::start(const Program& program) {

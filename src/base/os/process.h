@@ -1,7 +1,6 @@
 // Starting and ending processes.
 #pragma once
 
-#include <array>
 #include <optional>
 
 #include "base/async.h"
@@ -31,9 +30,11 @@ struct ExitStatus {
   static ExitStatus from_wait_status(int status);
 };
 
-// Starts a program in a session of its own, so with no terminal, with default signal handling and no descriptors
-// but `stdio`. An entry of -1 there stands for /dev/null.
-Result<Pid> spawn(const Program& program, std::array<int, 3> stdio);
+// Starts a program in a session of its own, with default signal handling and no descriptors but `fds`, numbered
+// from 0. An entry of -1 there opens `device`; if that is a terminal, it becomes the session's.
+Result<Pid> spawn(const Program& program, const std::vector<int>& fds, const std::string& device = "/dev/null");
+
+std::vector<Pid> children_of(Pid parent);
 
 // A child on three pipes. Await `end` before destroying it.
 class Child {

@@ -9,6 +9,7 @@
 
 #include "base/os/confine.h"
 #include "base/os/keeper.h"
+#include "base/os/pty.h"
 
 namespace dsh::os {
 namespace {
@@ -24,9 +25,7 @@ Supervised::Supervised(Supervisor& supervisor, Fd keeper, std::string unsent)
 }
 
 void Supervised::write_unsent() {
-  if (!watch_ || unsent_.empty()) return;
-  unsent_.erase(0, keeper_.write_some(unsent_).value_or(unsent_.size()));
-  watch_->on_writable(unsent_.empty() ? nullptr : std::function<void()>([this] { write_unsent(); }));
+  if (watch_) write_when_ready(keeper_, *watch_, unsent_);
 }
 
 void Supervised::read_report() {
@@ -91,14 +90,23 @@ Result<Fd> Supervisor::take_keeper() {
   return std::move(ours);
 }
 
-Result<std::unique_ptr<Supervised>> Supervisor::run(const Program& program, Millis grace) {
+Result<std::unique_ptr<Supervised>> Supervisor::hand_over(const keeper::Job& job, std::span<const int> fds) {
   Fd keeper = DSH_TRY(take_keeper());
-  Pipe output = DSH_TRY(make_pipe());
-  Pipe errors = DSH_TRY(make_pipe());
-  std::string request = fmt::format("+{}\n", to_json_text(keeper::Job{program, grace.count()}));
-  request.erase(0, DSH_TRY(send_fds(keeper, std::array{output.write.get(), errors.write.get()}, request)));
+  std::string request = fmt::format("+{}\n", to_json_text(job));
+  request.erase(0, DSH_TRY(send_fds(keeper, fds, request)));
+  return std::unique_ptr<Supervised>(new Supervised(*this, std::move(keeper), std::move(request)));
+}
 
-  std::unique_ptr<Supervised> command(new Supervised(*this, std::move(keeper), std::move(request)));
+Result<std::unique_ptr<Supervised>> Supervisor::run(const Program& program, Millis grace, bool channel) {
+  Pipe output = DSH_TRY(make_pipe());
+  Pipe errors;
+  if (channel) {
+    std::tie(errors.read, errors.write) = DSH_TRY(make_socket_pair());
+  } else {
+    errors = DSH_TRY(make_pipe());
+  }
+  auto command =
+      DSH_TRY(hand_over({program, grace.count(), channel}, std::array{output.write.get(), errors.write.get()}));
   command->output = std::move(output.read);
   command->errors = std::move(errors.read);
   command->output.set_nonblocking();
@@ -106,9 +114,19 @@ Result<std::unique_ptr<Supervised>> Supervisor::run(const Program& program, Mill
   return command;
 }
 
+Result<std::unique_ptr<Supervised>> Supervisor::run(const Program& program, Millis grace, const Pty& terminal) {
+  return hand_over({program, grace.count(), false, terminal.path()}, std::array{terminal.device().get()});
+}
+
 void Supervisor::end_all() {
   requests_.reset();
   keeper::kill_descendants();
+}
+
+void write_when_ready(const Fd& fd, FdWatch& watch, std::string& unsent) {
+  if (unsent.empty()) return;
+  unsent.erase(0, fd.write_some(unsent).value_or(unsent.size()));
+  watch.on_writable(unsent.empty() ? nullptr : std::function<void()>([&] { write_when_ready(fd, watch, unsent); }));
 }
 
 Pipe take_standard_streams() {

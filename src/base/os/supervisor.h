@@ -14,6 +14,10 @@
 namespace dsh::os {
 
 class Supervisor;
+class Pty;
+namespace keeper {
+struct Job;
+}
 
 // A running command, as the server sees it.
 class Supervised {
@@ -49,7 +53,10 @@ class Supervisor {
   static Result<Supervisor> start(bool confined);
 
   // The program's `env` overrides this process's. Fails with CHANNEL_CLOSED if a command has killed the nursery.
-  Result<std::unique_ptr<Supervised>> run(const Program& program, Millis grace);
+  // With `channel`, both output streams go to `output`, and `errors` is a socket that the program has as descriptor 3.
+  Result<std::unique_ptr<Supervised>> run(const Program& program, Millis grace, bool channel);
+  // The same on a terminal, with neither `output` nor `errors`.
+  Result<std::unique_ptr<Supervised>> run(const Program& program, Millis grace, const Pty& terminal);
   // Kills every descendant of this process, and waits for them.
   void end_all();
 
@@ -58,11 +65,15 @@ class Supervisor {
   Supervisor(Fd requests, Pid nursery) : requests_(std::move(requests)), nursery_(nursery) {}
 
   Result<Fd> take_keeper();
+  Result<std::unique_ptr<Supervised>> hand_over(const keeper::Job& job, std::span<const int> fds);
 
   Fd requests_;
   Pid nursery_;
   std::vector<Fd> idle_keepers_;
 };
+
+// Writes all of `unsent` as room allows, or drops it if the reader is gone. The three must end together.
+void write_when_ready(const Fd& fd, FdWatch& watch, std::string& unsent);
 
 // Moves the standard input and output to descriptors of their own, leaving /dev/null in their place.
 Pipe take_standard_streams();

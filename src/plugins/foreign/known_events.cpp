@@ -5,6 +5,7 @@
 #include "plugins/agent/expects.h"
 #include "plugins/approval/approval.h"
 #include "plugins/fs/events.h"
+#include "plugins/jobs/jobs.h"
 #include "plugins/llm/llm.h"
 #include "plugins/prompt/system_prompt.h"
 #include "plugins/sandbox/policy.h"
@@ -14,15 +15,16 @@
 namespace dsh::foreign {
 
 Result<> require_known_event(std::string_view name) {
-  constexpr std::array known{
-      AgentCreated::name,    AgentDisposing::name, AgentRequest::name,   AgentStatusChanged::name,
-      ApprovalRequest::name, AssemblePrompt::name, EditIntent::name,     Execute::name,
-      FileObserved::name,    InboxClaimed::name,   InboxDiscarded::name, InboxInserted::name,
-      LlmDispatch::name,     LlmRequest::name,     Notice::name,         PostExecute::name,
-      PreExecute::name,      PreStep::name,        RequestError::name,   SessionAppended::name,
-      SessionDeleted::name,  SessionFlush::name,   ToolFinished::name,   ToolGuard::name,
-      TurnStopping::name,    WriteIntent::name,    PreRequest::name,     SandboxNarrowed::name,
-      AgentExpects::name};
+  constexpr std::array known{JobFinished::name,    AgentCreated::name,       AgentDisposing::name,
+                             AgentRequest::name,   AgentStatusChanged::name, ApprovalRequest::name,
+                             AssemblePrompt::name, EditIntent::name,         Execute::name,
+                             FileObserved::name,   InboxClaimed::name,       InboxDiscarded::name,
+                             InboxInserted::name,  LlmDispatch::name,        LlmRequest::name,
+                             Notice::name,         PostExecute::name,        PreExecute::name,
+                             PreStep::name,        RequestError::name,       SessionAppended::name,
+                             SessionDeleted::name, SessionFlush::name,       ToolFinished::name,
+                             ToolGuard::name,      TurnStopping::name,       WriteIntent::name,
+                             PreRequest::name,     SandboxNarrowed::name,    AgentExpects::name};
   if (std::ranges::count(known, name) > 0) return {};
   return fail("PLUGIN_FAILED", "it listens to \"{}\", and there is no such event{}", text::one_line(name, 100),
               text::suggestion(name, known));

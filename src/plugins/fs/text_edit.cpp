@@ -58,18 +58,17 @@ Result<Edited> replace_text(std::string_view text, std::string_view old_string, 
   const std::string haystack = to_lf(text);
   const std::string from = to_lf(old_string);
   const std::string to = to_lf(new_string);
-  if (from.empty()) return fail("INVALID_ARGS", "old_string is empty; use write to make or fill a file");
-  if (from == to) return fail("INVALID_ARGS", "old_string and new_string are the same");
+  if (from.empty()) return fail("INVALID_ARGS", "the text to replace is empty");
+  if (from == to) return fail("INVALID_ARGS", "the old and the new text are the same");
 
   std::vector<size_t> matches;
   // Overlapping matches make a single edit ambiguous too.
   for (size_t at = haystack.find(from); at != npos; at = haystack.find(from, at + (every_match ? from.size() : 1)))
     matches.push_back(at);
   if (matches.empty())
-    return fail("FS_EDIT_NOT_FOUND", "old_string is not in the file; it must match exactly, with its indentation");
+    return fail("FS_EDIT_NOT_FOUND", "the old text is not in the file; it must match exactly, with its indentation");
   if (matches.size() > 1 && !every_match) {
-    return fail("FS_AMBIGUOUS_EDIT",
-                "old_string is in the file {} times; include more of its surroundings, or set replace_all",
+    return fail("FS_AMBIGUOUS_EDIT", "the old text is in the file {} times; include more of its surroundings",
                 matches.size());
   }
 
@@ -86,6 +85,23 @@ Result<Edited> replace_text(std::string_view text, std::string_view old_string, 
     copied = end;
   }
   edited.text += text.substr(copied);
+  return edited;
+}
+
+Result<Edited> insert_lines(std::string_view text, int64_t after, std::string_view lines) {
+  std::string_view rest = text;
+  for (int64_t count = 0; count < after; ++count) {
+    if (rest.empty()) return fail("INVALID_ARGS", "the file has only {} lines, so there is no line {}", count, after);
+    text::take_until(rest, '\n');
+  }
+  std::string inserted = to_lf(lines);
+  if (!inserted.ends_with('\n')) inserted += '\n';
+  Edited edited{std::string(text.substr(0, text.size() - rest.size()))};
+  const size_t at = edited.text.size();
+  // A file without a final newline stays so.
+  if (at > 0 && !edited.text.ends_with('\n')) std::ranges::rotate(inserted, inserted.end() - 1);
+  append_with_endings(edited.text, inserted, text, at, at);
+  edited.text += rest;
   return edited;
 }
 

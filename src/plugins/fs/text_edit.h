@@ -18,6 +18,9 @@ struct Edited {
 Result<Edited> replace_text(std::string_view text, std::string_view old_string, std::string_view new_string,
                             bool every_match);
 
+// Adds whole lines after line `after`, where 0 is the start. Fails with INVALID_ARGS past the end.
+Result<Edited> insert_lines(std::string_view text, int64_t after, std::string_view lines);
+
 // `content` with CRLF endings, if it has none and all lines of `old_text` have them.
 std::string with_endings_of(std::string_view old_text, std::string_view content);
 

@@ -12,7 +12,7 @@ constexpr const char* description =
     "Search the contents of files with a regular expression, and get the matching lines with their numbers. Files that "
     "git ignores and binary files are skipped.";
 
-constexpr size_t max_shown_bytes = 50 << 10;
+constexpr size_t max_shown_bytes = 40 << 10;
 
 struct Args {
   std::string pattern;

@@ -1,6 +1,7 @@
 // The `shell` seam: runs one command line to its end.
 #pragma once
 
+#include "plugins/spill/capture.h"
 #include "plugins/subprocess/subprocess.h"
 
 namespace dsh {
@@ -13,18 +14,7 @@ struct ShellRequest {
   std::string session_id;
   OutputSink on_output;  // Gets the output as it comes.
   Stop stop;
-};
-
-struct CapturedOutput {
-  std::string text;  // If truncated, its head and tail around a note.
-  bool truncated = false;
-  std::string spill_path;
-
-  void describe(Fields& fields) {
-    fields.required("text", text);
-    fields.required("truncated", truncated);
-    fields.sparse("spillPath", spill_path);
-  }
+  Stop in_background;  // Once this fires there is no timeout, and only `on_output` gets the output.
 };
 
 struct SandboxOutcome {
@@ -60,6 +50,8 @@ class Shell {
   static constexpr std::string_view key = "shell";
   virtual ~Shell() = default;
 
+  // `bash` or `pwsh`; empty if it takes any.
+  virtual std::string_view dialect() const { return {}; }
   // True if it runs commands that a request's policy does not confine.
   virtual bool ignores_policy() const { return false; }
   // A command that fails, times out or is stopped is a result. Only one that cannot be run is a failure.

@@ -11,6 +11,14 @@ constexpr auto names_of(OutputStream /*tag*/) { return std::to_array<std::string
 // The bytes are as they came, so they may end inside a character.
 using OutputSink = std::function<void(OutputStream stream, std::string_view bytes)>;
 
+// A socket that the program has as descriptor 3. What it writes there arrives as the stream `err`, after all that it
+// had printed by then; both of its output streams arrive as `out`.
+struct SideChannel {
+  std::string opening;  // Sent first.
+  // Set while the program runs. Gives false, having sent nothing, if the program is being ended with its world.
+  std::function<Task<bool>(std::string bytes)> send;
+};
+
 struct ProcessSpec {
   std::vector<std::string> argv;
   std::string cwd;
@@ -18,10 +26,12 @@ struct ProcessSpec {
   Policy policy;
   // The agent with which whatever the program leaves running will end. Without one, that ends with the program.
   std::string owner;
-  Millis timeout{120'000};
+  std::optional<Millis> timeout = Millis(120'000);
   Millis grace{3000};  // Between SIGTERM and SIGKILL.
   OutputSink on_output;
   Stop stop;
+  Stop lift_timeout;  // Once this fires, the program has all the time it wants.
+  SideChannel* channel = nullptr;
 };
 
 // These facts are independent: a program can time out and still exit with 0.

@@ -7,7 +7,7 @@
 
 namespace dsh::world {
 
-inline constexpr int protocol_version = 1;
+inline constexpr int protocol_version = 2;
 
 struct Status {
   struct Reply {
@@ -63,6 +63,7 @@ struct Write {
   }
 };
 
+// With a channel, its first bytes are attached.
 struct Run {
   static constexpr std::string_view method = "process/run";
   using Reply = ProcessExit;
@@ -71,12 +72,14 @@ struct Run {
   std::string owner;
   os::Program program;
   int64_t grace_ms = 0;
+  bool channel = false;
 
   void describe(Fields& fields) {
     fields.required("id", id);
     fields.required("owner", owner);
     program.describe(fields);
     fields.required("graceMs", grace_ms);
+    fields.sparse("channel", channel);
   }
 };
 
@@ -91,6 +94,15 @@ struct Output {
     fields.required("id", id);
     fields.required("stream", stream);
   }
+};
+
+// To a command's channel, with the bytes attached.
+struct Input {
+  static constexpr std::string_view method = "process/input";
+
+  int64_t id = 0;
+
+  void describe(Fields& fields) { fields.required("id", id); }
 };
 
 struct Terminate {

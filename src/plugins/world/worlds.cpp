@@ -92,10 +92,14 @@ Task<> Worlds::tend(Policy policy, std::shared_ptr<World> world) {
   co_await world->close();
 }
 
-std::vector<std::shared_ptr<World>> Worlds::open_worlds() const {
+Task<bool> Worlds::is_current(const World& world, Policy policy) {
+  co_return (co_await acquire(std::move(policy), {})).get() == &world;
+}
+
+std::vector<std::shared_ptr<World>> Worlds::open_worlds(std::optional<SandboxMode> wider_than) const {
   std::vector<std::shared_ptr<World>> worlds;
   for (const auto& [policy, entry] : entries_) {
-    if (entry.world) worlds.push_back(entry.world);
+    if (entry.world && policy.mode > wider_than) worlds.push_back(entry.world);
   }
   return worlds;
 }

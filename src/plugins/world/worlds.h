@@ -26,17 +26,18 @@ class World {
   }
 
   template <class Method>
-  RpcPeer::Replied<Method> call_briefly(Method params) {
+  RpcPeer::Replied<Method> call_briefly(Method params, std::string bytes = {}) {
     std::stop_source at_once;
     at_once.request_stop();
-    return call(std::move(params), at_once.get_token());
+    return call(std::move(params), at_once.get_token(), {}, std::move(bytes));
   }
 
   template <class Method>
-  void notify(const Method& params) {
-    peer_.notify(params);
+  void notify(const Method& params, std::string_view bytes = {}) {
+    peer_.notify(params, bytes);
   }
 
+  int64_t new_id() { return ++last_id_; }
   // Returns an id for a command, whose output goes to `sink` until it is unrouted.
   int64_t route_output(const OutputSink& sink);
   void unroute_output(int64_t id) { sinks_.erase(id); }
@@ -72,7 +73,10 @@ class Worlds {
 
   // Starts the world if need be. It stays open while the pointer is held. Fails with SANDBOX_UNAVAILABLE.
   Task<std::shared_ptr<World>> acquire(Policy policy, Stop stop);
-  std::vector<std::shared_ptr<World>> open_worlds() const;
+  // For a process that takes one command after another: false if its world has had to end, as `acquire` would find.
+  Task<bool> is_current(const World& world, Policy policy);
+  // All, or those that allow more than a mode does.
+  std::vector<std::shared_ptr<World>> open_worlds(std::optional<SandboxMode> wider_than = {}) const;
   Task<> close_all();
 
  private:

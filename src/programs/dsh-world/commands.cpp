@@ -20,7 +20,13 @@ Commands::Commands(RpcPeer& peer, os::Supervisor& supervisor) : peer_(peer), sup
   peer.serve<Status>([this](Status, const std::string&) {
     return ready(WithBytes<Status::Reply>{{protocol_version, static_cast<int>(commands_.size())}, {}});
   });
-  peer.serve<Run>([this](Run request, const std::string&) { return run(std::move(request)); });
+  peer.serve<Run>([this](Run request, std::string bytes) { return run(std::move(request), std::move(bytes)); });
+  peer.listen<Input>([this](const Input& input, std::string_view bytes) {
+    if (const auto found = commands_.find(input.id); found != commands_.end()) {
+      found->second.unsent += bytes;
+      write_unsent(found->second);
+    }
+  });
   peer.serve<Release>([this](Release request, const std::string&) { return release(std::move(request)); });
   peer.listen<Terminate>([this](const Terminate& request, std::string_view) {
     if (const auto found = commands_.find(request.id); found != commands_.end()) {
@@ -35,8 +41,21 @@ size_t Commands::forward(int64_t id, OutputStream stream) {
   std::string bytes;
   if (pipe_of(*command.process, stream).read_available(bytes) == os::Input::ended)
     command.watches[std::to_underlying(stream)].reset();
+  if (command.channel && stream == OutputStream::err) forward_buffered(id, OutputStream::out);
   if (!bytes.empty() && !command.answered) peer_.notify(Output{id, stream}, bytes);
   return bytes.size();
+}
+
+// Only what is in the pipe now: a survivor may go on writing for ever.
+void Commands::forward_buffered(int64_t id, OutputStream stream) {
+  for (size_t left = pipe_of(*commands_.at(id).process, stream).buffered_bytes(), got = 1; left > 0 && got > 0;
+       left -= std::min(left, got))
+    got = forward(id, stream);
+}
+
+void Commands::write_unsent(Command& command) {
+  if (auto& watch = command.watches[std::to_underlying(OutputStream::err)])
+    os::write_when_ready(command.process->errors, *watch, command.unsent);
 }
 
 void Commands::set_reading(int64_t id, Command& command) {
@@ -62,16 +81,19 @@ void Commands::apply_backpressure() {
   });
 }
 
-RpcPeer::Replied<Run> Commands::run(Run request) {
+RpcPeer::Replied<Run> Commands::run(Run request, std::string opening) {
   const int64_t id = request.id;
-  auto process = co_await supervisor_.run(request.program, Millis(request.grace_ms));
+  auto process = co_await supervisor_.run(request.program, Millis(request.grace_ms), request.channel);
   Command& command = commands_[id];
   command.owner = std::move(request.owner);
   command.process = std::move(process);
-  command.start_reading.set(first_read_delay, [this, id, &command] {
+  command.channel = request.channel;
+  command.unsent = std::move(opening);
+  command.start_reading.set(request.channel ? Millis(0) : first_read_delay, [this, id, &command] {
     for (const OutputStream stream : streams)
       command.watches[std::to_underlying(stream)].emplace(pipe_of(*command.process, stream).get());
     set_reading(id, command);
+    write_unsent(command);
   });
 
   const Result<os::ExitStatus> status = co_await attempt(command.process->exited());
@@ -79,12 +101,7 @@ RpcPeer::Replied<Run> Commands::run(Run request) {
     command.process->terminate();
     co_await command.process->all_gone();
   }
-  // Only what is in the pipes now: a survivor may go on writing for ever.
-  for (const OutputStream stream : streams) {
-    for (size_t left = pipe_of(*command.process, stream).buffered_bytes(), got = 1; left > 0 && got > 0;
-         left -= std::min(left, got))
-      got = forward(id, stream);
-  }
+  for (const OutputStream stream : streams) forward_buffered(id, stream);
   command.answered = true;
   background_.spawn(forget_when_gone(id));
   const os::ExitStatus exit = co_await status;

@@ -20,13 +20,17 @@ class Commands {
     std::unique_ptr<os::Supervised> process;
     Timer start_reading;
     std::array<std::optional<FdWatch>, 2> watches;  // By OutputStream; empty once that pipe has ended.
+    bool channel = false;
+    std::string unsent;  // For the channel.
     bool terminated = false;
     bool answered = false;  // Later output is read and dropped, so that survivors neither block nor die of it.
   };
 
-  RpcPeer::Replied<Run> run(Run request);
+  RpcPeer::Replied<Run> run(Run request, std::string opening);
   RpcPeer::Replied<Release> release(Release request);
   size_t forward(int64_t id, OutputStream stream);
+  void forward_buffered(int64_t id, OutputStream stream);
+  static void write_unsent(Command& command);
   void set_reading(int64_t id, Command& command);
   void apply_backpressure();
   Task<> forget_when_gone(int64_t id);

@@ -9,6 +9,7 @@
 #include "base/os/system.h"
 #include "programs/dsh-world/commands.h"
 #include "programs/dsh-world/files.h"
+#include "programs/dsh-world/terminals.h"
 
 namespace dsh::world {
 namespace {
@@ -18,10 +19,12 @@ Task<> answer_host(os::Supervisor& supervisor) {
   RpcPeer peer(std::move(channel.read), std::move(channel.write));
   serve_files(peer);
   Commands commands(peer, supervisor);
+  Terminals terminals(peer, supervisor);
   co_await peer.until_closed();
   supervisor.end_all();
   co_await peer.join();
   co_await commands.join();
+  co_await terminals.join();
 }
 
 Result<> serve(bool confined) {

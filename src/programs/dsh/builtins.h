@@ -14,6 +14,7 @@ Plugin attachment_local_plugin();
 Plugin bash_local_plugin();
 Plugin bash_sandbox_plugin();
 Plugin budget_plugin();
+Plugin command_jobs_plugin();
 Plugin commands_plugin();
 Plugin credentials_local_plugin();
 Plugin demo_plugin();
@@ -23,6 +24,7 @@ Plugin fs_memory_plugin();
 Plugin fs_observation_policy_plugin();
 Plugin fs_sandbox_plugin();
 Plugin headless_plugin();
+Plugin jobs_local_plugin();
 Plugin llm_plugin();
 Plugin llm_deepseek_plugin();
 Plugin llm_replay_plugin();
@@ -32,6 +34,9 @@ Plugin persona_plugin();
 Plugin presets_command_plugin();
 Plugin prices_plugin();
 Plugin process_plugin();
+Plugin pwsh_local_plugin();
+Plugin pwsh_sandbox_plugin();
+Plugin repeat_tool_reminder_plugin();
 Plugin request_invariant_plugin();
 Plugin sandbox_local_plugin();
 Plugin sandbox_policy_plugin();
@@ -42,12 +47,22 @@ Plugin sessions_command_plugin();
 Plugin settings_file_plugin();
 Plugin shell_dry_run_plugin();
 Plugin spill_local_plugin();
+Plugin spill_policy_plugin();
 Plugin subprocess_local_plugin();
 Plugin system_prompt_plugin();
+Plugin terminal_plugin();
+Plugin terminal_bash_plugin();
 Plugin token_meter_plugin();
 Plugin tool_bash_plugin();
+Plugin tool_bash_persistent_plugin();
+Plugin tool_call_timeout_policy_plugin();
 Plugin tool_fs_plugin();
 Plugin tool_fs_search_plugin();
+Plugin tool_jobs_plugin();
+Plugin tool_pwsh_plugin();
+Plugin tool_pwsh_persistent_plugin();
+Plugin tool_str_replace_editor_plugin();
+Plugin tool_terminal_plugin();
 Plugin tools_plugin();
 Plugin user_approval_plugin();
 Plugin world_plugin();
@@ -62,6 +77,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"bash-local", bash_local_plugin},
     {"bash-sandbox", bash_sandbox_plugin},
     {"budget", budget_plugin},
+    {"command-jobs", command_jobs_plugin},
     {"commands", commands_plugin},
     {"credentials-local", credentials_local_plugin},
     {"demo", demo_plugin},
@@ -71,6 +87,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"fs-observation-policy", fs_observation_policy_plugin},
     {"fs-sandbox", fs_sandbox_plugin},
     {"headless", headless_plugin},
+    {"jobs-local", jobs_local_plugin},
     {"llm", llm_plugin},
     {"llm-deepseek", llm_deepseek_plugin},
     {"llm-replay", llm_replay_plugin},
@@ -80,6 +97,9 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"presets-command", presets_command_plugin},
     {"prices", prices_plugin},
     {"process-plugin", process_plugin},
+    {"pwsh-local", pwsh_local_plugin},
+    {"pwsh-sandbox", pwsh_sandbox_plugin},
+    {"repeat-tool-reminder", repeat_tool_reminder_plugin},
     {"request-invariant", request_invariant_plugin},
     {"sandbox-local", sandbox_local_plugin},
     {"sandbox-policy", sandbox_policy_plugin},
@@ -90,12 +110,22 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"settings-file", settings_file_plugin},
     {"shell-dry-run", shell_dry_run_plugin},
     {"spill-local", spill_local_plugin},
+    {"spill-policy", spill_policy_plugin},
     {"subprocess-local", subprocess_local_plugin},
     {"system-prompt", system_prompt_plugin},
+    {"terminal", terminal_plugin},
+    {"terminal-bash", terminal_bash_plugin},
     {"token-meter", token_meter_plugin},
     {"tool-bash", tool_bash_plugin},
+    {"tool-bash-persistent", tool_bash_persistent_plugin},
+    {"tool-call-timeout-policy", tool_call_timeout_policy_plugin},
     {"tool-fs", tool_fs_plugin},
     {"tool-fs-search", tool_fs_search_plugin},
+    {"tool-jobs", tool_jobs_plugin},
+    {"tool-pwsh", tool_pwsh_plugin},
+    {"tool-pwsh-persistent", tool_pwsh_persistent_plugin},
+    {"tool-str-replace-editor", tool_str_replace_editor_plugin},
+    {"tool-terminal", tool_terminal_plugin},
     {"tools", tools_plugin},
     {"user-approval", user_approval_plugin},
     {"world", world_plugin},

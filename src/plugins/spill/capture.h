@@ -1,10 +1,24 @@
 // Collects a stream of any length in bounded memory: its head and tail, and a capped copy in a spill file.
 #pragma once
 
-#include "plugins/shell/shell.h"
+#include <functional>
+
+#include "base/describe.h"
 #include "plugins/spill/spill.h"
 
 namespace dsh {
+
+struct CapturedOutput {
+  std::string text;  // If truncated, its head and tail around a note.
+  bool truncated = false;
+  std::string spill_path;
+
+  void describe(Fields& fields) {
+    fields.required("text", text);
+    fields.required("truncated", truncated);
+    fields.sparse("spillPath", spill_path);
+  }
+};
 
 class Capture {
  public:
@@ -15,6 +29,8 @@ class Capture {
 
   void add(std::string_view bytes);
   CapturedOutput finish() &&;
+  // What has come since the last time, up to a whole character. The cap on spilling is for all parts together.
+  CapturedOutput take();
 
  private:
   void spill(std::string_view bytes);

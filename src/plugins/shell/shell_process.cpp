@@ -1,10 +1,12 @@
-// A new `bash -c` for each command: under the call's policy as `bash-sandbox`, or unconfined as `bash-local`.
+// A new shell for each command: under the call's policy as `bash-sandbox` or `pwsh-sandbox`, or unconfined as
+// `bash-local` or `pwsh-local`.
 #include <algorithm>
 
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/settings/settings.h"
-#include "plugins/shell/capture.h"
+#include "plugins/shell/dialect.h"
+#include "plugins/shell/shell.h"
 
 namespace dsh {
 namespace {
@@ -14,16 +16,25 @@ constexpr size_t max_command_bytes = (128 << 10) - 1;  // The kernel's limit for
 struct Config {
   int timeout_ms = 120'000;
   int max_timeout_ms = 600'000;
-  int max_output_bytes = 64'000;
+  int max_output_bytes = 48'000;
   int64_t max_spill_bytes = 64 << 20;
   int grace_ms = 3000;
 
   void describe(Fields& fields) {
-    fields.optional("timeoutMs", timeout_ms).at_least(1);
-    fields.optional("maxTimeoutMs", max_timeout_ms).at_least(1);
+    fields.optional("timeoutMs", timeout_ms, "For a call that names none.").at_least(1);
+    fields.optional("maxTimeoutMs", max_timeout_ms, "Caps a call's own.").at_least(1);
     fields.optional("maxOutputBytes", max_output_bytes, "Kept of each stream.").at_least(16);
-    fields.optional("maxSpillBytes", max_spill_bytes).at_least(0);
+    fields.optional("maxSpillBytes", max_spill_bytes, "Saved of each stream.").at_least(0);
     fields.optional("graceMs", grace_ms, "Between SIGTERM and SIGKILL.").at_least(0);
+  }
+};
+
+struct PwshConfig : Config {
+  std::string path = "pwsh";
+
+  void describe(Fields& fields) {
+    Config::describe(fields);
+    fields.optional("pwshPath", path, "The program; looked up in PATH unless it has a slash.");
   }
 };
 
@@ -34,20 +45,30 @@ bool sounds_denied(const ShellResult& result) {
       });
 }
 
-class Bash : public Shell {
+class ShellProcess : public Shell {
  public:
-  Bash(Setting<Config> config, bool confined, Subprocess& subprocess, SpillStore& spill, const Launch& launch)
-      : config_(std::move(config)), confined_(confined), subprocess_(subprocess), spill_(spill), launch_(launch) {}
+  using CurrentConfig = std::function<std::shared_ptr<const Config>()>;
 
+  ShellProcess(Dialect dialect, CurrentConfig config, bool confined, Subprocess& subprocess, SpillStore& spill,
+               const Launch& launch)
+      : dialect_(std::move(dialect)),
+        config_(std::move(config)),
+        confined_(confined),
+        subprocess_(subprocess),
+        spill_(spill),
+        launch_(launch) {}
+
+  std::string_view dialect() const override { return dialect_.name; }
   bool ignores_policy() const override { return !confined_; }
 
   Task<ShellResult> run(ShellRequest request) override {
-    if (request.command.size() > max_command_bytes) {
+    std::vector<std::string> argv = dialect_.argv_for(request.command);
+    if (argv.back().size() > max_command_bytes) {
       co_return fail("INVALID_ARGS", "a command can hold at most {} bytes; write it to a file, and run that",
                      max_command_bytes);
     }
     if (!confined_) request.policy.mode = SandboxMode::danger_full_access;
-    const auto config = config_.get();
+    const auto config = config_();
     const auto capture = [&](OutputStream stream) {
       return Capture(static_cast<size_t>(config->max_output_bytes), static_cast<size_t>(config->max_spill_bytes),
                      [&, stream] { return spill_.create(request.session_id, name_of(stream)); });
@@ -55,22 +76,23 @@ class Bash : public Shell {
     Capture out = capture(OutputStream::out);
     Capture err = capture(OutputStream::err);
     const auto on_output = [&](OutputStream stream, std::string_view bytes) {
-      (stream == OutputStream::out ? out : err).add(bytes);
+      if (!request.in_background.stop_requested()) (stream == OutputStream::out ? out : err).add(bytes);
       if (request.on_output) request.on_output(stream, bytes);
     };
 
     const Millis timeout =
         std::min(request.timeout.value_or(Millis(config->timeout_ms)), Millis(config->max_timeout_ms));
     ShellResult result{.timeout_ms = timeout.count()};
-    result.exit = co_await subprocess_.run({.argv = {"bash", "-c", "--", request.command},
+    result.exit = co_await subprocess_.run({.argv = std::move(argv),
                                             .cwd = request.workdir,
-                                            .env = environment(request.session_id),
+                                            .env = unattended_environment(launch_, request.session_id),
                                             .policy = request.policy,
                                             .owner = request.session_id,
                                             .timeout = timeout,
                                             .grace = Millis(config->grace_ms),
                                             .on_output = on_output,
-                                            .stop = request.stop});
+                                            .stop = request.stop,
+                                            .lift_timeout = request.in_background});
     result.out = std::move(out).finish();
     result.err = std::move(err).finish();
     if (request.policy.mode != SandboxMode::danger_full_access)
@@ -79,38 +101,31 @@ class Bash : public Shell {
   }
 
  private:
-  // Nobody is there to scroll, edit or type.
-  std::vector<std::string> environment(const std::string& session_id) const {
-    return {"NO_COLOR=1",
-            "TERM=dumb",
-            "PAGER=cat",
-            "GIT_PAGER=cat",
-            "EDITOR=false",
-            "VISUAL=false",
-            "GIT_EDITOR=true",
-            "GIT_TERMINAL_PROMPT=0",
-            "DSH_SHELL=1",
-            "DSH_HOME=" + launch_.home,
-            "DSH_SESSION_ID=" + session_id};
-  }
-
-  Setting<Config> config_;
+  Dialect dialect_;
+  CurrentConfig config_;
   bool confined_;
   Subprocess& subprocess_;
   SpillStore& spill_;
   const Launch& launch_;
 };
 
-template <bool Confined>
-Result<> apply(Context& ctx, const Config& /*config*/, Subprocess& subprocess, SpillStore& spill, Settings& settings,
+Dialect dialect_of(const Config& /*config*/) { return Dialect::bash(); }
+Dialect dialect_of(const PwshConfig& config) { return Dialect::pwsh(config.path); }
+
+template <class RowConfig, bool Confined>
+Result<> apply(Context& ctx, const RowConfig& /*config*/, Subprocess& subprocess, SpillStore& spill, Settings& settings,
                Launch& launch) {
-  ctx.provide<Shell, Bash>(DSH_TRY(Setting<Config>::bind(ctx, settings, "shell")), Confined, subprocess, spill, launch);
+  auto& setting = ctx.own<Setting<RowConfig>>(DSH_TRY(Setting<RowConfig>::bind(ctx, settings, "shell")));
+  ctx.provide<Shell, ShellProcess>(
+      dialect_of(*setting.get()), [&setting] { return setting.get(); }, Confined, subprocess, spill, launch);
   return {};
 }
 
 }  // namespace
 
-Plugin bash_sandbox_plugin() { return define_plugin<apply<true>>(); }
-Plugin bash_local_plugin() { return define_plugin<apply<false>>(); }
+Plugin bash_sandbox_plugin() { return define_plugin<apply<Config, true>>(); }
+Plugin bash_local_plugin() { return define_plugin<apply<Config, false>>(); }
+Plugin pwsh_sandbox_plugin() { return define_plugin<apply<PwshConfig, true>>(); }
+Plugin pwsh_local_plugin() { return define_plugin<apply<PwshConfig, false>>(); }
 
 }  // namespace dsh

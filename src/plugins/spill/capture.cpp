@@ -1,4 +1,4 @@
-#include "plugins/shell/capture.h"
+#include "plugins/spill/capture.h"
 
 #include "base/text.h"
 
@@ -11,7 +11,7 @@ void Capture::add(std::string_view bytes) {
   if (total_ <= max_bytes_) return;
   if (was_whole) {
     head_ = text::head(tail_, max_bytes_ / 2);
-    if (auto opened = open_spill_()) spill_ = std::move(*opened);
+    if (max_spill_bytes_ > 0) spill_ = open_spill_().value_or(nullptr);
   }
   spill(was_whole ? tail_ : bytes);
   if (tail_.size() > max_bytes_) tail_.erase(0, tail_.size() - max_bytes_);
@@ -38,6 +38,15 @@ CapturedOutput Capture::finish() && {
   return {text::clean(fmt::format("{}\n[output truncated: {} of {} bytes left out{}]\n{}", head_,
                                   total_ - head_.size() - tail.size(), total_, where, tail)),
           true, path};
+}
+
+CapturedOutput Capture::take() {
+  Capture part = std::exchange(*this, Capture(max_bytes_, max_spill_bytes_ - spilled_, open_spill_));
+  const std::string begun = part.tail_.substr(text::whole_characters(part.tail_).size());
+  add(begun);
+  part.tail_.resize(part.tail_.size() - begun.size());
+  if (part.total_ <= max_bytes_) part.total_ -= begun.size();
+  return std::move(part).finish();
 }
 
 }  // namespace dsh

@@ -1,0 +1,41 @@
+#include "plugins/shell/dialect.h"
+
+#include "base/embedded.h"
+
+namespace dsh {
+
+Dialect Dialect::bash() {
+  // One line, so that bash's messages count lines from the command's first. The inner loop takes a stray `break`.
+  return {.name = "bash",
+          .launcher = {"bash", "-c", "--"},
+          .loop = R"(read -r -d '' -u 3 && eval "$REPLY" && while __dsh_next; do for _ in 1; do )"
+                  R"(builtin eval -- "$__dsh_command" </dev/null >&41 2>&1 40<&- 41>&-; done; done)",
+          .prelude = embedded_file("config/shells/persistent.bash").value()};
+}
+
+Dialect Dialect::pwsh(std::string program) {
+  return {.name = "pwsh",
+          .launcher = {std::move(program), "-NoLogo", "-NoProfile", "-NonInteractive", "-Command"},
+          .epilogue = "\n\nif (-not $?) { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }",
+          .loop = embedded_file("config/shells/persistent.ps1").value()};
+}
+
+std::vector<std::string> Dialect::argv_for(const std::string& command) const {
+  std::vector<std::string> argv = launcher;
+  argv.emplace_back(command).append(epilogue);
+  return argv;
+}
+
+std::vector<std::string> session_environment(const Launch& launch, const std::string& session_id) {
+  return {"DSH_SHELL=1", "DSH_HOME=" + launch.home, "DSH_SESSION_ID=" + session_id, "POWERSHELL_TELEMETRY_OPTOUT=1",
+          "POWERSHELL_UPDATECHECK=Off"};
+}
+
+std::vector<std::string> unattended_environment(const Launch& launch, const std::string& session_id) {
+  std::vector<std::string> entries = session_environment(launch, session_id);
+  entries.insert(entries.end(), {"NO_COLOR=1", "TERM=dumb", "PAGER=cat", "GIT_PAGER=cat", "EDITOR=false",
+                                 "VISUAL=false", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0"});
+  return entries;
+}
+
+}  // namespace dsh

@@ -1,0 +1,32 @@
+// All that differs between bash and PowerShell.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernel/launch.h"
+
+namespace dsh {
+
+struct Dialect {
+  static Dialect bash();
+  static Dialect pwsh(std::string program = "pwsh");
+
+  // Runs one command and exits.
+  std::vector<std::string> argv_for(const std::string& command) const;
+
+  std::string_view name;
+  std::vector<std::string> launcher;  // A script follows.
+  std::string_view epilogue;          // After a command, so that its status becomes the shell's.
+  // The script that serves commands from a side channel, and what it must be sent before the first.
+  std::string_view loop;
+  std::string_view prelude;
+};
+
+// The variables that tell a command where it runs.
+std::vector<std::string> session_environment(const Launch& launch, const std::string& session_id);
+// The same where nobody is there to scroll, edit or type.
+std::vector<std::string> unattended_environment(const Launch& launch, const std::string& session_id);
+
+}  // namespace dsh

@@ -4,12 +4,12 @@
 exec 40<&3 41>&1 3<&- >/dev/null 2>&1
 
 __dsh_next() {
-  builtin local status=${__dsh_stopped:-$?} length complaint
+  builtin local status="${__dsh_stopped:-$?}" length complaint
   builtin set +eu # Left on, they would end the shell at some later slip.
   __dsh_stopped=
   [[ -z ${__dsh_command+set} ]] || builtin echo "$status" >&40
   while IFS= TMOUT= builtin read -r -N 10 -u 40 length &&
-    IFS= TMOUT= LC_ALL=C builtin read -r -N $((length)) -u 40 __dsh_command; do
+    IFS= TMOUT= LC_ALL=C builtin read -r -N "$((length))" -u 40 __dsh_command; do
     # At an unclosed here-document bash only warns, and takes the rest of the command as its text.
     [[ $__dsh_command == *'<<'* ]] || builtin return 0
     complaint=$(builtin printf '%s\n' "$__dsh_command" | LC_ALL=C "$BASH" -O extglob -n 2>&1)

@@ -48,7 +48,7 @@ def test_no_command_can_confuse_the_shell(dsh):
         "echo kept >&3; cat log; continue": "kept\n",
         "IFS=0; TMOUT=1; read() { :; }; eval() { :; }; set -x; true": r"\++ true\n",
         "set +x": r"\++ set \+x\n",
-        "echo ${#long}; #" + "é" * 300_000: "0\n",
+        "echo long #" + "é" * 300_000: "long\n",
     }
     _, *shown, last = texts(dsh, "mark=here", *cases, "echo $mark")
     for (command, expected), text in zip(cases.items(), shown):

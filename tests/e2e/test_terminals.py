@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness import call, wait_for
+from model import Reply
 from test_shell import STUBBORN
 from tooling import after, codes, processes_of
 
@@ -18,7 +19,7 @@ def terminals(dsh):
 
 
 def opened(**arguments):
-    return call("terminal_open", type="shell", **arguments)
+    return Reply(calls=[("terminal_open", {"type": "shell", **arguments})])
 
 
 def send(text, **arguments):

@@ -202,7 +202,7 @@ TEST(Tools, AnAgentCanShadowAndRestrictThemForItself) {
     co_await ask(narrow, "go");
     EXPECT_THAT(history(narrow), ElementsAre("go", "model", "call-1", "call-2!", "model"));
     EXPECT_EQ(stage.tools.schemas(narrow.scope())->size(), 2U);
-    EXPECT_EQ(stage.tools.schemas(plain.scope())->size(), 6U);
+    EXPECT_EQ(stage.tools.schemas(plain.scope())->size(), 9U);
   }));
 }
 

@@ -34,6 +34,7 @@ struct Streak {
   std::string name;
   Json arguments;
   int count = 0;
+  std::pair<int, int> counted_in;  // Turn and step.
 };
 
 std::string reminder(const Config& config, const Streak& streak) {
@@ -55,6 +56,9 @@ Result<> apply(Context& ctx, const Config& config) {
     if (!config.watches(call.name) || call.stop.stop_requested()) co_return decision;
     Streak& streak = streaks[call.agent.id()];
     if (streak.name != call.name || streak.arguments != call.arguments) streak = {call.name, call.arguments};
+    // Within one reply the model has seen no result yet, so it is not going round in circles.
+    const StepId at = call.session().progress().at;
+    if (std::exchange(streak.counted_in, {at.turn, at.step}) == std::pair(at.turn, at.step)) co_return decision;
     if (std::ranges::count(config.thresholds, ++streak.count) > 0)
       decision.additional_contexts.push_back(
           Message::from_plugin("repeat-tool-reminder", "notice", reminder(config, streak)));
@@ -72,6 +76,6 @@ Result<> apply(Context& ctx, const Config& config) {
 
 }  // namespace
 
-Plugin repeat_tool_reminder_plugin() { return define_plugin<apply>({.optional = true}); }
+Plugin repeat_tool_reminder_plugin() { return define_plugin<apply>(); }
 
 }  // namespace dsh

@@ -7,11 +7,13 @@ rows:
    tool-ralph, tool-subagent*, tool-workflow, typert*, ui-*, web-app*, web-runtime, web-startup, webserver,
    workflow-*, workspace]
 keys:
+  agent-instructions: [dshHome, maxSourceBytes]
   agent-loop: [agents]
   attachment-local: [dshHome, maxImagesPerMessage, maxMessageImageBytes]
   bash-local: [cwd]
   bash-sandbox: [cwd]
   credentials-local: [debounceMs, watch]
+  file-reference-local: [excludedDirectories, maxEntries, maxResults]
   fs-local: [cwd, diffBasisMaxBytes]
   fs-sandbox: [cwd, diffBasisMaxBytes]
   pwsh-local: [cwd]
@@ -19,7 +21,10 @@ keys:
   session-persistence-jsonl: [preparedSessionCacheSize]
   session-persistence-sqlite: [preparedSessionCacheSize]
   settings-file: [debounceMs, watch]
+  skill-filesystem: [dshHome, watch, watchFollowSymlinks, watchMaxProjects, watchPollIntervalMs, watchStabilityThresholdMs,
+                     watchUsePolling]
   system-prompt: [toolOrder]
+  tmux-context: [refreshIntervalMs]
   terminal-bash: [exactProbeAfterMs, handoffGraceMs, pollIntervalMs, scrollbackMaxBytes]
   tool-bash-persistent: [backendType]
   tool-fs: [readStreamMinSize]

@@ -41,6 +41,18 @@
     - { id: logged-context, name: logged-context }
     - { id: agent-presets, name: agent-presets }
     - { id: presets-command, name: presets-command }
+    - { id: reference-command, name: reference-command }
+
+    - { id: compaction-basic, name: compaction-basic }
+    - { id: tool-result-pruner, name: compaction-tool-result-pruner }
+    - { id: command-compact, name: command-compact }
+    - { id: text-files, name: text-files }
+    - { id: file-reference-local, name: file-reference-local }
+    - { id: command-files, name: command-files }
+    - { id: skill, name: skill }
+    - { id: user-questions, name: user-questions }
+    - { id: goal, name: goal }
+    - { id: goal-round-driver, name: goal-round-driver }
 
     - { id: agent-loop, name: agent-loop }
     - { id: agent, name: agent }
@@ -65,3 +77,17 @@
 
         - { id: tool-fs, name: tool-fs }
         - { id: tool-fs-search, name: tool-fs-search }
+
+        - { id: agent-instructions, name: agent-instructions }
+        - { id: skill-filesystem, name: skill-filesystem }
+        - { id: tool-skill, name: tool-skill }
+        - { id: memory, name: memory }
+        - { id: time-context, name: time-context, disabled: true }
+        - { id: tmux-context, name: tmux-context, disabled: true }
+
+        - { id: tool-todo, name: tool-todo }
+        - { id: tool-ask-user, name: tool-ask-user }
+        - { id: plan-mode, name: plan-mode }
+        - { id: tool-goal, name: tool-goal }
+        - { id: command-goal, name: command-goal }
+        - { id: schedule, name: schedule, disabled: true }

@@ -28,7 +28,7 @@ def say(text):
     return Reply([text])
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return Reply(calls=[(name, arguments)])
 
 
@@ -91,7 +91,7 @@ def check_log(records):
             assert data["turn"] == turns
         elif kind == "assistant/message":
             open_calls = [block["id"] for block in data["message"]["content"] if block["type"] == "tool-call"]
-        elif kind == "tool/result":
+        elif kind == "tool/result" and record["surfaceOp"] == "append":
             assert data["message"]["source"]["callId"] == open_calls.pop(0)
     assert depth == 0
 

@@ -195,6 +195,7 @@ TEST(Tools, AnAgentCanShadowAndRestrictThemForItself) {
   run(Stage::play([](Stage& stage) -> Task<> {
     Agent& narrow = *co_await stage.new_agent();
     const Agent& plain = *co_await stage.new_agent();
+    const std::vector<ToolSchema> all = *stage.tools.schemas(plain.scope());
     co_await add_tool(stage, narrow.context(), "bash", Concurrency::exclusive,
                       [](const Nothing&, ToolCall&) { return ready(Nothing()); });
     stage.tools.restrict(narrow.context(), [](std::string_view name) { return name == "read"; });
@@ -202,7 +203,7 @@ TEST(Tools, AnAgentCanShadowAndRestrictThemForItself) {
     co_await ask(narrow, "go");
     EXPECT_THAT(history(narrow), ElementsAre("go", "model", "call-1", "call-2!", "model"));
     EXPECT_EQ(stage.tools.schemas(narrow.scope())->size(), 2U);
-    EXPECT_EQ(stage.tools.schemas(plain.scope())->size(), 9U);
+    EXPECT_EQ(*stage.tools.schemas(plain.scope()), all);
   }));
 }
 

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "plugins/agent/retry.h"
+#include "plugins/compaction/events.h"
 #include "plugins/shell/live_output.h"
+#include "plugins/todo/todo.h"
 
 namespace dsh {
 namespace {
@@ -17,10 +19,17 @@ std::string indented(std::string_view text, std::string_view margin) {
 
 std::string subject_of(const ToolCallBlock& call) {
   const Json arguments = parse_json(call.arguments).value_or(nullptr);
-  for (const char* key : {"command", "pattern", "file_path"}) {
+  for (const char* key : {"command", "pattern", "file_path", "path", "url", "name"}) {
     if (member(arguments, key).is_string()) return std::string(string_of(member(arguments, key)));
   }
   return call.arguments;
+}
+
+// The user's words are part of a transcript. What the harness adds is only named.
+std::string narrate_prompt(const Message& message, Detail detail) {
+  const std::string words = text_of(message.content);
+  if (message.source.kind == "user") return detail == Detail::transcript ? indented(words, "> ") + '\n' : "";
+  return fmt::format("+ {}\n", text::one_line(words, max_line_bytes));
 }
 
 std::string narrate_result(const logged::ToolResult& result, Detail detail) {
@@ -37,8 +46,14 @@ std::string narrate_result(const logged::ToolResult& result, Detail detail) {
 
 std::string narrate(const SessionEvent& event, Detail detail) {
   const bool whole = detail == Detail::transcript;
-  if (const auto* prompt = event.as<logged::UserMessage>())
-    return whole ? indented(text_of(prompt->message.content), "> ") + '\n' : "";
+  if (event.replaces) return "";
+  if (const auto* prompt = event.as<logged::UserMessage>()) return narrate_prompt(prompt->message, detail);
+  if (const auto* list = event.as<logged::TodoWrite>()) return indented(as_checklist(list->todos), "  ");
+  if (const auto* summary = event.as<logged::CompactionSummary>())
+    return fmt::format("compacted {} messages of about {} tokens\n", summary->shadowed.seqs.size(),
+                       summary->shadowed.tokens);
+  if (const auto* end = event.as<logged::CompactionEnd>(); end && !end->error.empty())
+    return fmt::format("compaction failed: {}\n", end->error);
   if (const auto* reply = event.as<logged::AssistantMessage>()) {
     const bool is_answer = blocks_of<ToolCallBlock>(reply->message.content).empty();
     return whole || !is_answer ? indented(text::trim(text_of(reply->message.content)), "") : "";

@@ -13,7 +13,7 @@ class PerAgent {
   // Make it with `ctx.own`, alone or as a member.
   explicit PerAgent(Context& ctx) {
     ctx.on<AgentDisposing>([this](const AgentDisposing& event) -> Task<> {
-      states_.erase(&event.agent);
+      states_.erase(&event.agent.session());
       co_return;
     });
   }
@@ -22,10 +22,11 @@ class PerAgent {
   ~PerAgent() = default;
 
   // Made on first use. Valid until the agent is disposed.
-  State& operator[](const Agent& agent) { return states_[&agent]; }
+  State& operator[](const Session& session) { return states_[&session]; }
+  State& operator[](const Agent& agent) { return (*this)[agent.session()]; }
 
  private:
-  std::unordered_map<const Agent*, State> states_;
+  std::unordered_map<const Session*, State> states_;
 };
 
 }  // namespace dsh

@@ -8,7 +8,6 @@
 #include "plugins/agent/events.h"
 
 namespace dsh {
-namespace {
 
 int64_t backoff_ms(const Backoff& backoff, int retries) {
   std::random_device entropy;
@@ -16,6 +15,8 @@ int64_t backoff_ms(const Backoff& backoff, int retries) {
   const double delay = std::ldexp(backoff.initial_delay_ms, std::min(retries, 30)) * (1 + jitter);
   return std::llround(std::min<double>(delay, backoff.max_delay_ms));
 }
+
+namespace {
 
 Task<ErrorAction> retry_if_allowed(RequestError& event, Next<ErrorAction> next) {
   const RetryPolicy& policy = event.retry_policy;

@@ -1,7 +1,15 @@
 // What `llm-retry` logs, so that front ends can show each retry.
 #pragma once
 
+#include "plugins/llm/retry_policy.h"
 #include "plugins/session/core_events.h"
+
+namespace dsh {
+
+// The wait before the next try, with jitter.
+int64_t backoff_ms(const Backoff& backoff, int retries);
+
+}  // namespace dsh
 
 namespace dsh::logged {
 

@@ -5,9 +5,11 @@
 #include "plugins/agent/expects.h"
 #include "plugins/approval/approval.h"
 #include "plugins/fs/events.h"
+#include "plugins/goal/goal.h"
 #include "plugins/jobs/jobs.h"
 #include "plugins/llm/llm.h"
 #include "plugins/prompt/system_prompt.h"
+#include "plugins/questions/questions.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/session/sessions.h"
 #include "plugins/tools/events.h"
@@ -15,16 +17,15 @@
 namespace dsh::foreign {
 
 Result<> require_known_event(std::string_view name) {
-  constexpr std::array known{JobFinished::name,    AgentCreated::name,       AgentDisposing::name,
-                             AgentRequest::name,   AgentStatusChanged::name, ApprovalRequest::name,
-                             AssemblePrompt::name, EditIntent::name,         Execute::name,
-                             FileObserved::name,   InboxClaimed::name,       InboxDiscarded::name,
-                             InboxInserted::name,  LlmDispatch::name,        LlmRequest::name,
-                             Notice::name,         PostExecute::name,        PreExecute::name,
-                             PreStep::name,        RequestError::name,       SessionAppended::name,
-                             SessionDeleted::name, SessionFlush::name,       ToolFinished::name,
-                             ToolGuard::name,      TurnStopping::name,       WriteIntent::name,
-                             PreRequest::name,     SandboxNarrowed::name,    AgentExpects::name};
+  constexpr std::array known{
+      AgentCreated::name,    AgentDisposing::name, AgentExpects::name,   AgentRequest::name,   AgentStatusChanged::name,
+      ApprovalRequest::name, AskUser::name,        AssemblePrompt::name, EditIntent::name,     Execute::name,
+      FileObserved::name,    GoalChanged::name,    InboxClaimed::name,   InboxDiscarded::name, InboxInserted::name,
+      JobFinished::name,     LlmDispatch::name,    LlmRequest::name,     Notice::name,         PostExecute::name,
+      PreExecute::name,      PreRequest::name,     PreStep::name,        RequestError::name,   SandboxNarrowed::name,
+      SessionAppended::name, SessionDeleted::name, SessionFlush::name,   ToolFinished::name,   ToolGuard::name,
+      TurnStopping::name,    WriteIntent::name,
+  };
   if (std::ranges::count(known, name) > 0) return {};
   return fail("PLUGIN_FAILED", "it listens to \"{}\", and there is no such event{}", text::one_line(name, 100),
               text::suggestion(name, known));

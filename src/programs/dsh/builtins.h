@@ -7,6 +7,7 @@ namespace dsh {
 
 Plugin agent_plugin();
 Plugin agent_default_model_plugin();
+Plugin agent_instructions_plugin();
 Plugin agent_loop_plugin();
 Plugin agent_loop_chat_plugin();
 Plugin agent_presets_plugin();
@@ -14,15 +15,23 @@ Plugin attachment_local_plugin();
 Plugin bash_local_plugin();
 Plugin bash_sandbox_plugin();
 Plugin budget_plugin();
+Plugin command_compact_plugin();
+Plugin command_files_plugin();
+Plugin command_goal_plugin();
 Plugin command_jobs_plugin();
 Plugin commands_plugin();
+Plugin compaction_basic_plugin();
+Plugin compaction_tool_result_pruner_plugin();
 Plugin credentials_local_plugin();
 Plugin demo_plugin();
 Plugin doctor_plugin();
+Plugin file_reference_local_plugin();
 Plugin fs_local_plugin();
 Plugin fs_memory_plugin();
 Plugin fs_observation_policy_plugin();
 Plugin fs_sandbox_plugin();
+Plugin goal_plugin();
+Plugin goal_round_driver_plugin();
 Plugin headless_plugin();
 Plugin jobs_local_plugin();
 Plugin llm_plugin();
@@ -30,46 +39,61 @@ Plugin llm_deepseek_plugin();
 Plugin llm_replay_plugin();
 Plugin llm_retry_plugin();
 Plugin logged_context_plugin();
+Plugin memory_plugin();
 Plugin persona_plugin();
+Plugin plan_mode_plugin();
 Plugin presets_command_plugin();
 Plugin prices_plugin();
 Plugin process_plugin();
 Plugin pwsh_local_plugin();
 Plugin pwsh_sandbox_plugin();
+Plugin reference_command_plugin();
 Plugin repeat_tool_reminder_plugin();
 Plugin request_invariant_plugin();
 Plugin sandbox_local_plugin();
 Plugin sandbox_policy_plugin();
+Plugin schedule_plugin();
 Plugin session_plugin();
 Plugin session_persistence_jsonl_plugin();
 Plugin session_persistence_sqlite_plugin();
 Plugin sessions_command_plugin();
 Plugin settings_file_plugin();
 Plugin shell_dry_run_plugin();
+Plugin skill_plugin();
+Plugin skill_filesystem_plugin();
 Plugin spill_local_plugin();
 Plugin spill_policy_plugin();
 Plugin subprocess_local_plugin();
 Plugin system_prompt_plugin();
 Plugin terminal_plugin();
 Plugin terminal_bash_plugin();
+Plugin text_files_plugin();
+Plugin time_context_plugin();
+Plugin tmux_context_plugin();
 Plugin token_meter_plugin();
+Plugin tool_ask_user_plugin();
 Plugin tool_bash_plugin();
 Plugin tool_bash_persistent_plugin();
 Plugin tool_call_timeout_policy_plugin();
 Plugin tool_fs_plugin();
 Plugin tool_fs_search_plugin();
+Plugin tool_goal_plugin();
 Plugin tool_jobs_plugin();
 Plugin tool_pwsh_plugin();
 Plugin tool_pwsh_persistent_plugin();
+Plugin tool_skill_plugin();
 Plugin tool_str_replace_editor_plugin();
 Plugin tool_terminal_plugin();
+Plugin tool_todo_plugin();
 Plugin tools_plugin();
 Plugin user_approval_plugin();
+Plugin user_questions_plugin();
 Plugin world_plugin();
 
 inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent", agent_plugin},
     {"agent-default-model", agent_default_model_plugin},
+    {"agent-instructions", agent_instructions_plugin},
     {"agent-loop", agent_loop_plugin},
     {"agent-loop-chat", agent_loop_chat_plugin},
     {"agent-presets", agent_presets_plugin},
@@ -77,15 +101,23 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"bash-local", bash_local_plugin},
     {"bash-sandbox", bash_sandbox_plugin},
     {"budget", budget_plugin},
+    {"command-compact", command_compact_plugin},
+    {"command-files", command_files_plugin},
+    {"command-goal", command_goal_plugin},
     {"command-jobs", command_jobs_plugin},
     {"commands", commands_plugin},
+    {"compaction-basic", compaction_basic_plugin},
+    {"compaction-tool-result-pruner", compaction_tool_result_pruner_plugin},
     {"credentials-local", credentials_local_plugin},
     {"demo", demo_plugin},
     {"doctor", doctor_plugin},
+    {"file-reference-local", file_reference_local_plugin},
     {"fs-local", fs_local_plugin},
     {"fs-memory", fs_memory_plugin},
     {"fs-observation-policy", fs_observation_policy_plugin},
     {"fs-sandbox", fs_sandbox_plugin},
+    {"goal", goal_plugin},
+    {"goal-round-driver", goal_round_driver_plugin},
     {"headless", headless_plugin},
     {"jobs-local", jobs_local_plugin},
     {"llm", llm_plugin},
@@ -93,41 +125,55 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"llm-replay", llm_replay_plugin},
     {"llm-retry", llm_retry_plugin},
     {"logged-context", logged_context_plugin},
+    {"memory", memory_plugin},
     {"persona", persona_plugin},
+    {"plan-mode", plan_mode_plugin},
     {"presets-command", presets_command_plugin},
     {"prices", prices_plugin},
     {"process-plugin", process_plugin},
     {"pwsh-local", pwsh_local_plugin},
     {"pwsh-sandbox", pwsh_sandbox_plugin},
+    {"reference-command", reference_command_plugin},
     {"repeat-tool-reminder", repeat_tool_reminder_plugin},
     {"request-invariant", request_invariant_plugin},
     {"sandbox-local", sandbox_local_plugin},
     {"sandbox-policy", sandbox_policy_plugin},
+    {"schedule", schedule_plugin},
     {"session", session_plugin},
     {"session-persistence-jsonl", session_persistence_jsonl_plugin},
     {"session-persistence-sqlite", session_persistence_sqlite_plugin},
     {"sessions-command", sessions_command_plugin},
     {"settings-file", settings_file_plugin},
     {"shell-dry-run", shell_dry_run_plugin},
+    {"skill", skill_plugin},
+    {"skill-filesystem", skill_filesystem_plugin},
     {"spill-local", spill_local_plugin},
     {"spill-policy", spill_policy_plugin},
     {"subprocess-local", subprocess_local_plugin},
     {"system-prompt", system_prompt_plugin},
     {"terminal", terminal_plugin},
     {"terminal-bash", terminal_bash_plugin},
+    {"text-files", text_files_plugin},
+    {"time-context", time_context_plugin},
+    {"tmux-context", tmux_context_plugin},
     {"token-meter", token_meter_plugin},
+    {"tool-ask-user", tool_ask_user_plugin},
     {"tool-bash", tool_bash_plugin},
     {"tool-bash-persistent", tool_bash_persistent_plugin},
     {"tool-call-timeout-policy", tool_call_timeout_policy_plugin},
     {"tool-fs", tool_fs_plugin},
     {"tool-fs-search", tool_fs_search_plugin},
+    {"tool-goal", tool_goal_plugin},
     {"tool-jobs", tool_jobs_plugin},
     {"tool-pwsh", tool_pwsh_plugin},
     {"tool-pwsh-persistent", tool_pwsh_persistent_plugin},
+    {"tool-skill", tool_skill_plugin},
     {"tool-str-replace-editor", tool_str_replace_editor_plugin},
     {"tool-terminal", tool_terminal_plugin},
+    {"tool-todo", tool_todo_plugin},
     {"tools", tools_plugin},
     {"user-approval", user_approval_plugin},
+    {"user-questions", user_questions_plugin},
     {"world", world_plugin},
 });
 

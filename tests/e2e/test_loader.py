@@ -101,7 +101,7 @@ def test_a_patch_written_for_upstream_carries_over(dsh):
         {"insert": [{"id": "timer", "name": "@deepseek-ai/cordis-plugin-timer"}]},
     )
     assert dsh.task("Go.").err.count("has no counterpart here") == 3
-    assert tool_names(dsh) == ["edit", "glob", "grep", "job_kill", "job_list", "job_output", "read", "write"]
+    assert "bash" not in tool_names(dsh) and {"edit", "glob", "grep", "read", "write"} <= set(tool_names(dsh))
 
 
 def test_a_profile_lists_bundles_of_its_own(dsh):

@@ -129,7 +129,7 @@ def test_the_model_can_set_a_goal_but_its_rounds_cannot_reshape_it(dsh):
         update("blocked", blocked_reason="Steep."),
         call("create_goal", objective="Another."),
     )
-    dsh.task("Go.")
+    assert "GOAL_BLOCKED: the goal is not met: Steep." in dsh.task("Go.", expect=1).err
     authority, threshold, stale = "GOAL_TOOL_AUTHORITY_REQUIRED", "GOAL_TOOL_BLOCK_THRESHOLD", "GOAL_STALE_REVISION"
     assert [result.code for result in dsh.results()] == [None, authority, threshold, stale, None, authority]
     assert goal_of(dsh)["blockedReason"]["message"] == "Steep."
@@ -137,7 +137,7 @@ def test_the_model_can_set_a_goal_but_its_rounds_cannot_reshape_it(dsh):
 
 def test_a_goal_stops_at_its_round_limit(dsh):
     dsh.patch({"id": "goal", "config": {"defaultMaxGoalRounds": 2}})
-    assert "all 2 rounds are used" in dsh.task("/goal Never done.").err
+    assert "all 2 rounds are used" in dsh.task("/goal Never done.", expect=1).err
     assert len(dsh.requests) == 2 and goal_of(dsh)["blockedReason"]["code"] == "round-limit"
     assert "raise the limit" in dsh.task("--continue", "/goal resume", expect=1).err
     assert dsh.task("--continue", "/goal clear").out == "There is no goal.\n"

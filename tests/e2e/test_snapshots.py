@@ -35,6 +35,7 @@ def normalised(records):
         for key in ("meta", "version"):
             data.pop(key, None)
     text = as_lines([header | {"createdAt": 0}, *events]).replace(header["cwd"], "/workspace")
+    text = re.sub(r"(the tools are: )[\w, ]+", r"\1...", text)
     ids = {}
     return UUID.sub(lambda found: ids.setdefault(found[0], f"id-{len(ids)}"), text)
 

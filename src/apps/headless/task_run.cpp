@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "kernel/events.h"
 #include "plugins/agent/expects.h"
+#include "plugins/goal/goal.h"
 #include "plugins/jobs/jobs.h"
 #include "plugins/tools/events.h"
 
@@ -103,6 +104,11 @@ void TaskRun::watch(Agent& agent) {
   ctx.on<ToolFinished>([this](const ToolFinished& finished) {
     if (finished.call.concludes_turn) answer_ = text_of(finished.result.content);
   });
+  ctx.on<GoalChanged>([this](const GoalChanged& changed) -> Task<> {
+    const auto& blocker = changed.goal ? changed.goal->blocked_by : std::nullopt;
+    blocked_goal_ = blocker ? blocker->message : "";
+    co_return;
+  });
   ctx.on<AgentStatusChanged>([this](const AgentStatusChanged& /*changed*/) { status_changed_.notify(); });
 }
 
@@ -161,7 +167,9 @@ Task<int> TaskRun::run(std::unique_ptr<Session> session, CallConfig model, std::
     if (advice && changed_session_) tell_user(*advice);
   }
   co_await out_.until_written();
-  co_return outcome.kind == TurnEnding::completed ? 0 : 1;
+  if (outcome.kind != TurnEnding::completed) co_return 1;
+  if (!blocked_goal_.empty()) co_return fail("GOAL_BLOCKED", "the goal is not met: {}", blocked_goal_);
+  co_return 0;
 }
 
 }  // namespace dsh

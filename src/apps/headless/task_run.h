@@ -38,6 +38,7 @@ class TaskRun {
   Printer& progress_;
   Effect listening_;
   std::string answer_;
+  std::string blocked_goal_;  // Why, if this run left it so.
   bool changed_session_ = false;
   Condition status_changed_;
 };

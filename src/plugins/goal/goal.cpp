@@ -119,9 +119,9 @@ class LoggedGoals : public Goals {
 
  private:
   Task<GoalStatus> commit(Agent& agent, GoalChange change, bool armed) {
-    agent.session().append(std::move(change));
+    agent.session().append(change);
     armed_[agent.session()] = armed;
-    co_await serial(agent.scope(), GoalChanged{{agent}});
+    co_await serial(agent.scope(), GoalChanged{{agent}, std::move(change.goal)});
     co_return co_await status(agent);
   }
 

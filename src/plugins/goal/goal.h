@@ -76,6 +76,10 @@ std::string describe_goal(const GoalStatus& status);
 struct GoalChanged : AgentEvent {
   static constexpr std::string_view name = "goal/changed";
   using Mode = Serial;
+
+  std::optional<Goal> goal;  // Nothing once it is cleared.
+
+  void describe(Fields& fields) { fields.optional("goal", goal); }
 };
 
 }  // namespace dsh

@@ -8,7 +8,7 @@
 namespace dsh {
 namespace {
 
-Task<> drive(const Context& ctx, Goals& goals, Agent& agent) {
+Task<> drive(Goals& goals, Agent& agent) {
   const GoalStatus status = co_await goals.status(agent);
   const Inbox& inbox = agent.session().inbox();
   // What the user has queued goes first, and so does a turn that is being prolonged.
@@ -19,7 +19,7 @@ Task<> drive(const Context& ctx, Goals& goals, Agent& agent) {
   if (status.rounds_started >= goal.max_rounds) {
     const std::string reason = fmt::format("all {} rounds are used", goal.max_rounds);
     co_await goals.update(agent, {.action = GoalAction::blocked, .blocker = {"round-limit", reason}});
-    co_return ctx.notice("the goal is not met, and " + reason);
+    co_return;
   }
   const int round = status.rounds_started + 1;
   Message message = Message::from_user(
@@ -43,9 +43,9 @@ Task<StepDecision> drop_stale_rounds(Goals& goals, PreStep& step, Next<StepDecis
 
 void apply(Context& ctx, Goals& goals) {
   ctx.on<PreStep>(std::bind_front(drop_stale_rounds, std::ref(goals)));
-  ctx.on<TurnStopping>([&](const TurnStopping& event) { return drive(ctx, goals, event.agent); });
+  ctx.on<TurnStopping>([&](const TurnStopping& event) { return drive(goals, event.agent); });
   ctx.on<GoalChanged>([&](const GoalChanged& event) -> Task<> {
-    if (event.agent.status() == AgentStatus::idle) co_await drive(ctx, goals, event.agent);
+    if (event.agent.status() == AgentStatus::idle) co_await drive(goals, event.agent);
   });
 }
 

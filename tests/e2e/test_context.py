@@ -203,7 +203,10 @@ def test_tmux_panes_are_described(dsh):
     tmux = ["tmux", "-f", "/dev/null", "-S", dsh.folder / "tmux/default"]
     subprocess.run([*tmux, "new", "-d", "-s", "main", "-n", "edit", "cat", ";", "split-window", "cat"], check=True)
     try:
-        dsh.env |= {"TMUX": f"{tmux[-1]},1,0", "TMUX_PANE": "%1"}
+        server = int(subprocess.check_output([*tmux, "display", "-p", "#{pid}"]))
+        dsh.env |= {"TMUX": f"{tmux[-1]},{server + 1},0", "TMUX_PANE": "%1"}
+        assert f"process {server} listens there" in dsh.task("Another server.").err and not note_names(dsh)
+        dsh.env["TMUX"] = f"{tmux[-1]},{server},0"
         assert "tmux-context:" not in dsh.task("Inside.").err
     finally:
         subprocess.run([*tmux, "kill-server"], check=True)

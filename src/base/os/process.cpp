@@ -82,11 +82,13 @@ std::vector<Pid> children_of(Pid parent) {
   return children;
 }
 
-Result<std::unique_ptr<Child>> Child::start(const Program& program) {
+Result<std::unique_ptr<Child>> Child::start(const Program& program, const Fd& further) {
   Pipe in = DSH_TRY(make_pipe());
   Pipe out = DSH_TRY(make_pipe());
   Pipe err = DSH_TRY(make_pipe());
-  const Pid pid = DSH_TRY(spawn(program, {in.read.get(), out.write.get(), err.write.get()}));
+  std::vector fds{in.read.get(), out.write.get(), err.write.get()};
+  if (further) fds.push_back(further.get());
+  const Pid pid = DSH_TRY(spawn(program, fds));
   // Frees descriptors, so that opening the process's handle cannot run out of them.
   in.read.reset();
   return std::unique_ptr<Child>(new Child(pid, std::move(in.write), std::move(out.read), std::move(err.read)));

@@ -39,7 +39,8 @@ std::vector<Pid> children_of(Pid parent);
 // A child on three pipes. Await `end` before destroying it.
 class Child {
  public:
-  static Result<std::unique_ptr<Child>> start(const Program& program);
+  // It gets `further` as descriptor 3.
+  static Result<std::unique_ptr<Child>> start(const Program& program, const Fd& further = {});
   ~Child() { DSH_ASSERT(status_.has_value()); }
 
   Fd take_stdin() { return std::move(stdin_); }

@@ -1,10 +1,11 @@
 // Tells the model where in tmux the harness runs, and which panes are beside it.
-#include "base/os/file.h"
+#include <charconv>
+
+#include "base/os/socket.h"
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
 #include "plugins/context/logged_context.h"
-#include "plugins/subprocess/subprocess.h"
 
 namespace dsh {
 namespace {
@@ -22,32 +23,38 @@ struct Config {
   }
 };
 
-Task<Notes> describe_panes(const Config& config, Subprocess& subprocess, const NoteRequest& request) {
-  const std::optional<std::string> server = os::env("TMUX");
-  const std::optional<std::string> pane = os::env("TMUX_PANE");
-  if (!server || !pane) co_return {};
+// The sandbox closes the host's sockets, so the client runs outside it. A client obeys its server, and a command can
+// replace a socket in /tmp; so it is given only one that the user's own server holds.
+Task<std::string> list_panes(const Config& config, std::string_view address, std::string pane) {
+  const std::string path(text::take_until(address, ','));
+  os::Pid server = 0;
+  std::from_chars(address.begin(), address.end(), server);
+  const os::Fd socket = co_await os::pin_socket(path, server);
+  const auto client = co_await os::Child::start(
+      {{config.program, "-u", "-S", "/proc/self/fd/3", "list-panes", "-t", pane, "-F", pane_format}}, socket);
+  const os::ExitStatus exit = co_await client->end(time_limit);
+  if (exit.code != 0)
+    co_return fail("TMUX_FAILED", "tmux did not answer: {}", text::one_line(client->stderr_tail(), 200));
+  const os::Fd output = client->take_stdout();
+  output.set_nonblocking();
   std::string listing;
-  // A tmux client obeys its server. Confined to the socket's folder, it gives a false server nothing that the one
-  // who put it there did not have.
-  const std::string socket = co_await os::real_path(server->substr(0, server->find(',')));
-  const std::string folder = os::parent_path(socket);
-  const ProcessExit exit = co_await subprocess.run(
-      {.argv = {config.program, "-u", "-S", socket, "list-panes", "-t", *pane, "-F", pane_format},
-       .cwd = folder,
-       .policy = {SandboxMode::workspace_write, folder},
-       .timeout = time_limit,
-       .on_output = [&](OutputStream,
-                        std::string_view bytes) { listing += bytes.substr(0, max_listing_bytes - listing.size()); },
-       .stop = request.stop});
-  if (exit.exit_code != 0) co_return fail("TMUX_FAILED", "tmux did not answer: {}", text::one_line(listing, 200));
+  output.read_available(listing);
+  co_return std::string(text::head(listing, max_listing_bytes));
+}
+
+Task<Notes> describe_panes(const Config& config, const NoteRequest& /*request*/) {
+  const std::optional<std::string> address = os::env("TMUX");
+  const std::optional<std::string> pane = os::env("TMUX_PANE");
+  if (!address || !pane) co_return {};
+  const std::string listing = co_await list_panes(config, *address, *pane);
   co_return {{"tmux", fmt::format("The harness runs in the tmux pane {}. The panes of its window:\n{}", *pane,
                                   text::trim(listing))}};
 }
 
-Result<> apply(Context& ctx, const Config& config, LoggedContext& context, Subprocess& subprocess) {
-  DSH_TRY(context.add(ctx, "tmux-context",
-                      {Refresh::each_turn, std::bind_front(describe_panes, std::cref(config), std::ref(subprocess)),
-                       "The harness no longer runs in tmux."}));
+Result<> apply(Context& ctx, const Config& config, LoggedContext& context) {
+  DSH_TRY(context.add(
+      ctx, "tmux-context",
+      {Refresh::each_turn, std::bind_front(describe_panes, std::cref(config)), "The harness no longer runs in tmux."}));
   return {};
 }
 

@@ -2,6 +2,8 @@
 - insert:
     - { id: settings, name: settings-file }
     - { id: credentials, name: credentials-local }
+    - { id: authorization, name: authorization }
+    - { id: authorization-api-key, name: authorization-api-key }
 
     - { id: session-persistence-jsonl, name: session-persistence-jsonl }
     - { id: session-persistence-sqlite, name: session-persistence-sqlite, disabled: true }
@@ -10,8 +12,11 @@
 
     - { id: llm, name: llm }
     - { id: llm-deepseek, name: llm-deepseek }
+    - { id: llm-pi-ai, name: llm-pi-ai }
     - { id: llm-retry, name: llm-retry }
     - { id: attachment-local, name: attachment-local }
+    - { id: image-budget, name: image-budget }
+    - { id: command-model, name: command-model }
 
     - { id: system-prompt, name: system-prompt }
     - { id: tools, name: tools }
@@ -58,6 +63,8 @@
     - { id: agent, name: agent }
     - { id: agent-default-model, name: agent-default-model }
 
+    - { id: auth-command, name: auth-command }
+    - { id: models-command, name: models-command }
     - { id: demo, name: demo }
     - { id: doctor, name: doctor }
     - { id: sessions-command, name: sessions-command }

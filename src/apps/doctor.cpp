@@ -54,7 +54,15 @@ class Checkup {
     if (!llm || !default_model) co_return co_await fail("MISSING_SERVICE", "llm or agentDefaultModel is not active");
     const CallConfig model = default_model->get();
     add("model", fmt::format("{}/{}", model.provider, model.model));
-    add("ok", co_await llm->check(ctx_.scope(), model.provider));
+    note_failure(co_await attempt(check_route(*llm, model.provider, "ok")));
+    for (const std::string& route : llm->providers(ctx_.scope())) {
+      if (route != model.provider) std::ignore = co_await attempt(check_route(*llm, route, "also"));
+    }
+  }
+
+  Task<> check_route(const Llm& llm, std::string route, std::string_view label) {
+    const std::string where = co_await llm.check(ctx_.scope(), route);
+    add(label, label == "ok" ? where : fmt::format("{}: {}", route, where));
   }
 
   template <class Seam>

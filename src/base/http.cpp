@@ -115,6 +115,7 @@ struct Transfer {
     set(CURLOPT_NOSIGNAL, 1L);
     set(CURLOPT_TCP_KEEPALIVE, 1L);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    if (request.direct) set(CURLOPT_PROXY, "");
 
     // These keep curl away from the libraries that cmake/Curl.cmake leaves out.
     set(CURLOPT_PROTOCOLS_STR, "http,https");

@@ -19,6 +19,7 @@ struct HttpRequest {
   std::vector<std::string> headers;    // Each `Name: value`.
   std::vector<std::string_view> body;  // Sent in order, uncopied; must outlive the call.
   Millis idle_limit{300'000};          // The longest wait for any byte.
+  bool direct = false;                 // Through no proxy, whatever the environment says.
 };
 
 struct HttpResponse {

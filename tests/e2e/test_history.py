@@ -189,7 +189,7 @@ def test_a_server_that_needs_alternating_roles_gets_them(dsh):
     dsh.script(Raw([b"{}"], 402, "application/json"), alternating, alternating)
     dsh.task("First.", expect=1)
     assert dsh.task("--continue", "Second.").out == "fine\n"
-    assert [message["content"] for message in dsh.requests[-1]["messages"][1:]] == ["First.", "(no answer)", "Second."]
+    assert [message["content"] for message in dsh.requests[-1]["messages"][1:]] == ["First.\n\nSecond."]
 
 
 def test_the_deepest_signature_that_is_accepted_leaves_a_readable_log(dsh):

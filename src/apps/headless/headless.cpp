@@ -10,6 +10,7 @@
 #include "kernel/plugin.h"
 #include "plugins/jobs/jobs.h"
 #include "plugins/llm/llm.h"
+#include "plugins/model_choice/chosen_model.h"
 #include "plugins/presets/presets.h"
 #include "plugins/session/sessions.h"
 
@@ -53,7 +54,7 @@ struct Headless {
     TaskRun task_run(ctx, services, options->json);
     std::unique_ptr<Session> session = co_await open_session(*options);
     const std::string id = session->id();
-    CallConfig model = choose_model(*options, session->surface().header.get());
+    CallConfig model = choose_model(*options, co_await session->view<ChosenModel>());
     if (!is_new) {
       const Result<> checked = co_await attempt(check_stored(*options, *session, model));
       if (!checked && options->fork) co_await discard(*session);
@@ -107,12 +108,9 @@ struct Headless {
   }
 
   // A session keeps its model unless told otherwise.
-  CallConfig choose_model(const HeadlessOptions& options, const RequestHeader* earlier) const {
+  CallConfig choose_model(const HeadlessOptions& options, const ChosenModel* earlier) const {
     CallConfig config = default_model.get();
-    if (earlier && llm.has_provider(ctx.scope(), earlier->config.provider)) {
-      config.provider = earlier->config.provider;
-      config.model = earlier->config.model;
-    }
+    if (earlier && llm.has_provider(ctx.scope(), earlier->provider)) config = earlier->over(std::move(config));
     return options.model ? llm.with_model(ctx.scope(), std::move(config), *options.model) : config;
   }
 };

@@ -1,5 +1,6 @@
 // Secrets from the environment, then .credentials.yaml, then the home's .env, then the project's.
 #include <algorithm>
+#include <set>
 
 #include "base/encoding.h"
 #include "base/os/file.h"
@@ -8,6 +9,7 @@
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/credentials/credentials.h"
+#include "plugins/credentials/credentials_file.h"
 #include "plugins/credentials/dotenv.h"
 #include "plugins/subprocess/subprocess.h"
 
@@ -22,23 +24,9 @@ struct Config {
   void describe(Fields& fields) { fields.optional("path", path, "Relative to the home."); }
 };
 
-struct CredentialsFile {
-  int version = 1;
-  StringMap<std::string> refs;
-  Json records;
-
-  void describe(Fields& fields) {
-    fields.optional("version", version).between(1, 1);
-    fields.optional("refs", refs);
-    fields.optional("records", records);
-  }
-};
-
 struct Dotenv {
   std::string path;
   StringMap<std::string> values;
-
-  Credential get(const std::string& name) const { return {values.contains(name) ? values.at(name) : "", path}; }
 };
 
 bool steers_the_harness(std::string_view name) {
@@ -67,29 +55,46 @@ class LocalCredentials : public Credentials {
         path_(std::move(path)),
         launch_(launch),
         project_(launch.cwd == launch.home ? Dotenv() : read_dotenv(ctx, launch.cwd)),
-        home_(read_dotenv(ctx, launch.home)) {}
+        home_(read_dotenv(ctx, launch.home)) {
+    for (const std::string& entry : os::environment()) {
+      std::string_view value = entry;
+      if (const std::string_view name = text::take_until(value, '='); name.ends_with("_API_KEY"))
+        resolved_.emplace(name, value);
+    }
+  }
 
   Task<Credential> resolve(std::string name) override {
     Credential found{os::env(name).value_or(""), "the environment"};
-    if (found.secret.empty()) found = {co_await stored(name), path_};
-    if (found.secret.empty()) found = home_.get(name);
+    if (found.secret.empty()) found = {(co_await read_stored_secrets(path_))[name], path_};
+    if (found.secret.empty()) found = from_dotenv(home_, name);
     // Last, since the model can write that file: it must never displace a key of the user's own.
     if (found.secret.empty() && project_.values.contains(name) && co_await project_file_is_own())
-      found = project_.get(name);
+      found = from_dotenv(project_, name);
     found.secret = std::string(text::trim(found.secret));
     if (found.secret.empty()) {
-      co_return fail(
-          "MISSING_CREDENTIAL",
-          "{0} is not set. Run `export {0}=<your key>`, or put the line `{0}=<your key>` in {1}/.env. DeepSeek issues "
-          "keys at https://platform.deepseek.com/api_keys; for a server that checks none, any value will do. To try "
-          "dsh without a key, run `dsh demo`.",
-          name, launch_.home);
+      co_return fail("MISSING_CREDENTIAL",
+                     "{0} is not set. Run `dsh auth add {0}` or `export {0}=<your key>`, or put the line `{0}=<your "
+                     "key>` in {1}/.env.",
+                     name, launch_.home);
     }
     resolved_[name] = found.secret;
     co_return found;
   }
 
   std::vector<std::string> files() const override { return {path_, os::join_path(launch_.home, ".env")}; }
+
+  void mark_secret(const std::string& name) override { resolved_.emplace(name, os::env(name).value_or("")); }
+
+  Result<std::vector<std::string>> stored_names() const override {
+    std::vector<std::string> names;
+    for (const auto& [name, secret] : DSH_TRY(read_stored_secrets(path_))) names.push_back(name);
+    return names;
+  }
+
+  Result<std::string> store(const std::string& name, const std::optional<std::string>& secret) override {
+    DSH_TRY(change_stored_secret(path_, name, secret));
+    return path_;
+  }
 
   bool is_secret(std::string_view name, std::string_view value) const override {
     return std::ranges::any_of(resolved_, [&](const auto& known) {
@@ -98,22 +103,20 @@ class LocalCredentials : public Credentials {
   }
 
  private:
-  Result<std::string> stored(const std::string& name) const {
-    const Result<os::FileStatus> status = os::status(path_);
-    if (!status) return "";
-    if (status->open_to_others)
-      return fail("INVALID_CREDENTIAL", "other users can reach {0}; run `chmod 600 {0}`", path_);
-    const Result<Document> document = read_yaml_file(path_);
-    if (!document) return fail("INVALID_CREDENTIAL", "{}", document.error().message);
-    if (document->value.is_null()) return "";
-    CredentialsFile file;
-    // The usual message would quote the value.
-    if (const Checked mismatch = CodecFor<CredentialsFile>::read(document->value, file, UnknownKeys::refuse)) {
-      return fail("INVALID_CREDENTIAL",
-                  "{}: the file must hold `version: 1` and, under `refs:`, lines of `NAME: \"key\"`",
-                  document->origins.find(mismatch->path));
+  // A project's file often sets OPENAI_BASE_URL for its own code, and its OPENAI_API_KEY is then meant for that place.
+  Credential from_dotenv(const Dotenv& file, const std::string& name) {
+    if (!file.values.contains(name)) return {};
+    const std::string maker = name.substr(0, name.find('_')) + '_';
+    for (const auto& [other, value] : file.values) {
+      const bool is_address = other.ends_with("_BASE_URL") || other.ends_with("_API_BASE") || other.ends_with("_HOST");
+      if (!is_address || !other.contains(maker) || os::env(other).value_or("") == value) continue;
+      if (told_of_.insert(file.path + name).second) {
+        ctx_.notice(fmt::format("{} in {} is ignored, because the file sets {}, which only the environment may set",
+                                name, file.path, other));
+      }
+      return {};
     }
-    return file.refs[name];
+    return {file.values.at(name), file.path};
   }
 
   // A key that came with a clone would send the user's work to a stranger's account.
@@ -153,6 +156,7 @@ class LocalCredentials : public Credentials {
   Dotenv home_;
   std::optional<bool> project_is_own_;
   StringMap<std::string> resolved_;
+  std::set<std::string> told_of_;
 };
 
 void apply(Context& ctx, const Config& config, Launch& launch) {

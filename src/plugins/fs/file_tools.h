@@ -1,4 +1,4 @@
-// What the read, write and edit tools share.
+// What the read, read_image, write and edit tools share.
 #pragma once
 
 #include "base/encoding.h"
@@ -33,6 +33,7 @@ struct FileTools {
 Result<DecodedText> decode_file(std::string_view path, std::string_view bytes);
 
 Result<> add_read_tool(Context& ctx, Tools& tools, const FileTools& files);
+Result<> add_read_image_tool(Context& ctx, Tools& tools, const FileTools& files);
 Result<> add_change_tools(Context& ctx, Tools& tools, const FileTools& files);
 
 }  // namespace dsh

@@ -43,6 +43,7 @@ struct ModelInfo {
   std::optional<int64_t> context_window;
   std::optional<int64_t> max_tokens;
   bool takes_images = false;
+  std::optional<int64_t> max_image_bytes;  // For all of a request's images, in base64.
 
   void describe(Fields& fields) {
     fields.required("id", id);
@@ -65,6 +66,8 @@ class LlmAdapter {
   virtual Task<ModelInfo> model(std::string id, Stop /*stop*/) { co_return {std::move(id)}; }
   virtual Task<std::vector<ModelInfo>> models(Stop /*stop*/) { co_return {}; }
   virtual RetryPolicy retry_policy() { return {}; }
+  // The name of the credential that it sends, if any.
+  virtual std::string credential_name() { return {}; }
 };
 
 class Llm {

@@ -12,6 +12,9 @@ Plugin agent_loop_plugin();
 Plugin agent_loop_chat_plugin();
 Plugin agent_presets_plugin();
 Plugin attachment_local_plugin();
+Plugin auth_command_plugin();
+Plugin authorization_plugin();
+Plugin authorization_api_key_plugin();
 Plugin bash_local_plugin();
 Plugin bash_sandbox_plugin();
 Plugin budget_plugin();
@@ -19,6 +22,7 @@ Plugin command_compact_plugin();
 Plugin command_files_plugin();
 Plugin command_goal_plugin();
 Plugin command_jobs_plugin();
+Plugin command_model_plugin();
 Plugin commands_plugin();
 Plugin compaction_basic_plugin();
 Plugin compaction_tool_result_pruner_plugin();
@@ -33,13 +37,16 @@ Plugin fs_sandbox_plugin();
 Plugin goal_plugin();
 Plugin goal_round_driver_plugin();
 Plugin headless_plugin();
+Plugin image_budget_plugin();
 Plugin jobs_local_plugin();
 Plugin llm_plugin();
 Plugin llm_deepseek_plugin();
+Plugin llm_pi_ai_plugin();
 Plugin llm_replay_plugin();
 Plugin llm_retry_plugin();
 Plugin logged_context_plugin();
 Plugin memory_plugin();
+Plugin models_command_plugin();
 Plugin persona_plugin();
 Plugin plan_mode_plugin();
 Plugin presets_command_plugin();
@@ -98,6 +105,9 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-loop-chat", agent_loop_chat_plugin},
     {"agent-presets", agent_presets_plugin},
     {"attachment-local", attachment_local_plugin},
+    {"auth-command", auth_command_plugin},
+    {"authorization", authorization_plugin},
+    {"authorization-api-key", authorization_api_key_plugin},
     {"bash-local", bash_local_plugin},
     {"bash-sandbox", bash_sandbox_plugin},
     {"budget", budget_plugin},
@@ -105,6 +115,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"command-files", command_files_plugin},
     {"command-goal", command_goal_plugin},
     {"command-jobs", command_jobs_plugin},
+    {"command-model", command_model_plugin},
     {"commands", commands_plugin},
     {"compaction-basic", compaction_basic_plugin},
     {"compaction-tool-result-pruner", compaction_tool_result_pruner_plugin},
@@ -119,13 +130,16 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"goal", goal_plugin},
     {"goal-round-driver", goal_round_driver_plugin},
     {"headless", headless_plugin},
+    {"image-budget", image_budget_plugin},
     {"jobs-local", jobs_local_plugin},
     {"llm", llm_plugin},
     {"llm-deepseek", llm_deepseek_plugin},
+    {"llm-pi-ai", llm_pi_ai_plugin},
     {"llm-replay", llm_replay_plugin},
     {"llm-retry", llm_retry_plugin},
     {"logged-context", logged_context_plugin},
     {"memory", memory_plugin},
+    {"models-command", models_command_plugin},
     {"persona", persona_plugin},
     {"plan-mode", plan_mode_plugin},
     {"presets-command", presets_command_plugin},

@@ -108,6 +108,9 @@ def check_strict(messages):
     """What a strict Chat Completions server demands of a history."""
     seen, open_calls = set(), set()
     for message in messages:
+        if message["role"] == "user" and isinstance(message["content"], list):
+            assert not open_calls and {part["type"] for part in message["content"]} <= {"text", "image_url"}
+            continue
         assert isinstance(message["content"], str) and "\0" not in message["content"]
         message["content"].encode()
         if message["role"] == "tool":

@@ -265,7 +265,8 @@ def check_messages(body, headers):
 def check_responses(body):
     only(
         body,
-        "model stream store input instructions tools reasoning include max_output_tokens prompt_cache_key prompt_cache_retention temperature",
+        "model stream store input instructions tools reasoning include max_output_tokens temperature "
+        "prompt_cache_key prompt_cache_retention",
     )
     assert body["store"] is False and body.get("max_output_tokens", 16) >= 16
     if body["model"].startswith("gpt-4"):

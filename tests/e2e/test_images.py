@@ -195,7 +195,7 @@ def test_old_images_are_shed_in_batches(dsh, routes):
     dsh.task("--model", MODELS["anthropic"], "Go.")
     dsh.task("--continue", "Again.")
     assert all(sum(len(base64.b64encode(data)) for data in sent(r)) <= 100_000 for r in server.requests)
-    assert Image.open(io.BytesIO(sent(server.requests[-1])[-1])).convert("RGB") == noise(45, 45, 29)
+    assert Image.open(io.BytesIO(sent(server.requests[-1])[-1])).convert("RGB").tobytes() == noise(45, 45, 29).tobytes()
     counts = [len(sent(request)) for request in server.requests]
     assert 2 <= sum(later < earlier for earlier, later in itertools.pairwise(counts)) <= 4
     assert b"[Image 0.png, 45x45, is left out" in server.requests[-1].body

@@ -49,14 +49,14 @@ struct Headless {
     std::string task = co_await read_task(options->words, stop);
     const bool is_new = options->starts_session();
     // Before a session is made, so that a missing key leaves nothing behind.
-    if (is_new) co_await prepare(*options, preset_for(*options), choose_model(*options, nullptr));
+    if (is_new) co_await prepare(*options, preset_for(*options), choose_model(*options, nullptr), task);
 
     TaskRun task_run(ctx, services, options->json);
     std::unique_ptr<Session> session = co_await open_session(*options);
     const std::string id = session->id();
     CallConfig model = choose_model(*options, co_await session->view<ChosenModel>());
     if (!is_new) {
-      const Result<> checked = co_await attempt(check_stored(*options, *session, model));
+      const Result<> checked = co_await attempt(check_stored(*options, *session, model, task));
       if (!checked && options->fork) co_await discard(*session);
       co_await checked;
     }
@@ -68,14 +68,16 @@ struct Headless {
 
   std::string preset_for(const HeadlessOptions& options) const { return options.preset.value_or(presets.default_id()); }
 
-  Task<> prepare(const HeadlessOptions& options, std::string preset, CallConfig model) const {
+  Task<> prepare(const HeadlessOptions& options, std::string preset, CallConfig model, std::string_view task) const {
     co_await presets.load(std::move(preset));
+    if (text::take_until(task, ' ') == "/model") co_return;  // It is the way out of a route that cannot be used.
     co_await llm.check(ctx.scope(), model.provider);
     co_await services.budgets.check(options.limits, model);
   }
 
   // Before the task is logged, so that giving it again does not double it.
-  Task<> check_stored(const HeadlessOptions& options, const Session& session, CallConfig model) const {
+  Task<> check_stored(const HeadlessOptions& options, const Session& session, CallConfig model,
+                      std::string_view task) const {
     const std::string preset = session.header().preset();
     if (options.preset.value_or(preset) != preset)
       co_await fail("USAGE", "this session has the preset {}, and keeps it; --preset is for a new one", preset);
@@ -84,7 +86,7 @@ struct Headless {
         co_await fail("INVALID_WORKSPACE", "the session's folder, {}, is gone; put it back to go on", cwd);
       tell_user("working in the session's own folder, " + cwd);
     }
-    co_await prepare(options, preset, std::move(model));
+    co_await prepare(options, preset, std::move(model), task);
   }
 
   // An unused copy would be the next --continue's session.

@@ -1,5 +1,6 @@
 """A real llama.cpp server on loopback. Run by scripts/check-llama."""
 
+import json
 import os
 import socket
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 from harness import KEY, wait_for
 
 CONTEXT_WINDOW = 8192
+APIS = ["openai-completions", "openai-responses", "anthropic-messages"]
 
 pytestmark = pytest.mark.skipif("LLAMA_SERVER" not in os.environ, reason="run scripts/check-llama")
 
@@ -70,7 +72,34 @@ def test_a_wrong_key_is_reported(dsh):
     assert "AUTH: the server answered 401" in run.err and "sk-wrong" not in run.err
 
 
-def test_a_prompt_past_the_window_is_reported(dsh):
-    run = dsh.task(stdin=b"one two three " * CONTEXT_WINDOW, expect=1)
+def use_route(dsh, api):
+    dsh.env |= {"LLAMA_BASE_URL": dsh.model.url, "LLAMA_API_KEY": KEY}
+    dsh.patch({"id": "llm-pi-ai", "merge": {"providers": {"llama.cpp": {"api": api}}}})
+    (model,) = map(json.loads, dsh.run("models", "--json", "llama.cpp").out.splitlines())
+    assert (model["contextWindow"], model["takesImages"]) == (CONTEXT_WINDOW, False)
+    return ["--model", f"llama.cpp/{model['id']}"]
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_the_route_finds_the_window_and_takes_over_a_history_of_calls(dsh, api):
+    call = {"type": "tool-call", "id": "odd:id", "name": "glob", "arguments": '{"pattern": "*"}'}
+    replies = [[{"type": "reasoning", "text": "Hmm."}, call], [{"type": "text", "text": "The folder is empty."}]]
+    dsh.patch({"insert": [{"id": "replay", "name": "llm-replay", "config": {"replies": replies}}]})
+    dsh.task("What is in this folder?")
+    dsh.patches.pop()
+
+    first = dsh.task("--continue", *use_route(dsh, api), "What is the capital of France?")
+    second = dsh.task("--continue", "What is the capital of Italy?")
+    print(first.err, first.out, second.out, sep="")
+    assert "Paris" in first.out and "Rome" in second.out
+    assert dsh.events("request/context")[-1]["data"]["contextWindow"] == CONTEXT_WINDOW
+    before, after = (event["data"]["usage"] for event in dsh.events("assistant/message")[-2:])
+    assert prompt_tokens(after) > prompt_tokens(before) + before["outputTokens"], "the history was not sent"
+    assert after["cacheReadTokens"] >= prompt_tokens(before) - 1, "the prefix changed"
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_a_prompt_past_the_window_is_reported(dsh, api):
+    run = dsh.task(*use_route(dsh, api), stdin=b"one two three " * CONTEXT_WINDOW, expect=1)
     print(run.err)
     assert "CONTEXT_WINDOW_EXCEEDED" in str(dsh.events("turn/end"))

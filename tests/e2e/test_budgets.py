@@ -52,6 +52,13 @@ def test_a_server_that_reports_no_usage_is_still_limited(dsh):
     assert len(dsh.requests) < 8
 
 
+def test_endless_retries_count_and_end(dsh):
+    dsh.patch({"id": "llm-deepseek", "merge": {"retryPolicy": {"mode": "always"}}})
+    dsh.script(*[stream({"content": "Cut sh"}, finish=None)] * 20)
+    assert "BUDGET_EXCEEDED" in dsh.task("--max-tokens", "6000", "Go.", expect=1).err
+    assert len(dsh.requests) < 8
+
+
 def test_a_cost_limit_without_a_price_is_refused_at_once(dsh):
     assert "NO_PRICE" in dsh.task("--max-cost", "1", "Go.", expect=1).err
     assert not dsh.requests and not list(dsh.home.glob("sessions/*/*"))

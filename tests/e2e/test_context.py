@@ -84,7 +84,7 @@ def test_a_subfolders_instructions_come_when_a_file_in_it_is_read(dsh):
     assert [note_names(dsh, index) for index in range(4)] == [[], *[[str(nested)]] * 3]
 
 
-@pytest.mark.parametrize("kind", ["binary", "fifo", "huge", "secret", "credentials"])
+@pytest.mark.parametrize("kind", ["binary", "fifo", "huge", "dangling", "secret", "credentials"])
 def test_a_broken_instruction_file_is_named_once_and_skipped(dsh, kind):
     path = dsh.work / "AGENTS.md"
     secret = put(dsh.user_home / ".ssh/id_rsa", "PRIVATE-WORDS")
@@ -93,6 +93,7 @@ def test_a_broken_instruction_file_is_named_once_and_skipped(dsh, kind):
         "binary": lambda: put(path, bytes(range(256)) * 4),
         "fifo": lambda: os.mkfifo(path),
         "huge": lambda: put(path, "x" * (2 << 20)),
+        "dangling": lambda: path.symlink_to("gone.md"),
         "secret": lambda: path.symlink_to(secret),
         "credentials": lambda: path.symlink_to(credentials),
     }[kind]()

@@ -104,6 +104,8 @@ Result<> overwrite_in_place(const std::string& path, const Fd& fd, std::string_v
 
 }  // namespace
 
+bool is_listed(const std::string& path) { return faccessat(AT_FDCWD, path.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0; }
+
 Result<FileStatus> status(const std::string& path) {
   struct stat info{};
   if (stat(path.c_str(), &info) != 0) return errno_error(path);

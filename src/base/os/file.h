@@ -20,6 +20,8 @@ struct FileStatus {
 
 // Follows links.
 Result<FileStatus> status(const std::string& path);
+// Whether there is anything of that name, be it a link that leads nowhere.
+bool is_listed(const std::string& path);
 
 class File {
  public:

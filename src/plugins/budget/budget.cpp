@@ -27,13 +27,22 @@ Usage usage_of(const LlmRequest& request, const Reply& reply) {
   return usage;
 }
 
+// Even where the policy is to retry always.
+Task<ErrorAction> forbid_retry(RequestError& error, Next<ErrorAction> next) {
+  const std::string& code = error.failure.error.code;
+  return code == "BUDGET_EXCEEDED" || code == "NO_PRICE" ? ready(ErrorAction()) : next();
+}
+
 class AgentBudget : public Budget {
  public:
   AgentBudget(Agent& agent, const Limits& limits) : agent_(agent), limits_(limits) {
     Context& ctx = agent.context();
     if (limits.max_steps || limits.max_tokens || limits.max_cost)
       ctx.on<PreStep>(std::bind_front(&AgentBudget::admit_step, this), {.prepend = true});
-    if (limits.max_tokens || limits.max_cost) ctx.on<LlmRequest>(std::bind_front(&AgentBudget::count, this));
+    if (limits.max_tokens || limits.max_cost) {
+      ctx.on<LlmRequest>(std::bind_front(&AgentBudget::count, this));
+      ctx.on<RequestError>(forbid_retry, {.prepend = true});
+    }
     if (!limits.max_seconds) return;
     deadline_.set(std::chrono::ceil<Millis>(std::chrono::duration<double>(*limits.max_seconds)), [this] {
       std::ignore = stop_at(fmt::format("{} s", *limits_.max_seconds));

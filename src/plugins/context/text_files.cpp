@@ -23,9 +23,10 @@ class CachedFiles : public TextFiles {
 
   Task<std::shared_ptr<const std::string>> read(const Agent& agent, std::string path, Stop stop) override {
     // Asked here first, so that a project without such files does not wait for the sandbox to start.
+    if (!os::is_listed(path)) co_return nullptr;
     const Result<os::FileStatus> status = os::status(path);
     if (!status) {
-      if (status.error().code == "PERMISSION_DENIED") skip(path, status.error().message);
+      skip(path, "it is a link that leads to no readable file");
       co_return nullptr;
     }
     if (const auto cached = cache_.find(path); cached != cache_.end() && cached->second.version == status->version)
@@ -102,7 +103,7 @@ std::string with_quoted_values(std::string_view yaml) {
 std::string project_root(const std::string& cwd, std::span<const std::string> markers) {
   for (std::string folder = cwd; folder.size() > 1; folder = os::parent_path(folder)) {
     for (const std::string& marker : markers) {
-      if (os::status(os::join_path(folder, marker))) return folder;
+      if (os::is_listed(os::join_path(folder, marker))) return folder;
     }
   }
   return cwd;

@@ -14,7 +14,7 @@ class TextFiles {
   virtual ~TextFiles() = default;
 
   // UTF-8 with LF line ends. Null if there is no such file, or if it is broken; then the user is told, once.
-  // An unchanged file costs one stat.
+  // An unchanged file costs a stat.
   virtual Task<std::shared_ptr<const std::string>> read(const Agent& agent, std::string path, Stop stop) = 0;
   // Tells the user that a file is skipped, unless they have been told just that.
   virtual void skip(std::string_view path, std::string_view reason) = 0;

@@ -1,6 +1,8 @@
-// Parses a series of JSON documents, such as the frames of a model's stream. Most differ from the one before in a
-// single string, so after two that do, only that string is read and the rest of the document is reused.
+// Parses a series of JSON documents, such as the frames of a model's stream. Most differ from the one before in a few
+// strings and counters, so after two that do, only those are read and the rest of the document is reused.
 #pragma once
+
+#include <vector>
 
 #include "base/json.h"
 
@@ -16,16 +18,20 @@ class JsonSeries {
   Result<const Json*> parse(std::string_view text);
 
  private:
+  // A value that varies.
+  struct Hole {
+    std::string before;  // The text since the last one.
+    Json* value = nullptr;
+  };
+
   bool fill_pattern(std::string_view text);
   void learn_pattern(std::string_view text);
 
   std::string last_text_;  // Of the last document that was parsed in full.
   Json last_;
-  // The pattern: the text around the string that varies, and the document with that string as `hole_`.
-  std::string before_;
-  std::string after_;
   Json pattern_;
-  Json* hole_ = nullptr;
+  std::vector<Hole> holes_;  // They point into `pattern_`.
+  std::string ending_;
 };
 
 }  // namespace dsh

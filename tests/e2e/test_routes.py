@@ -371,3 +371,19 @@ def test_doctor_names_the_routes_that_are_set_up_and_asks_none(dsh, routes):
     out = dsh.run("doctor").out
     assert f"openai: {routes['openai'].url}/v1, with OPENAI_API_KEY from the environment" in out and "gemini" not in out
     assert not any(server.lookups for server in routes.values())
+
+
+@pytest.mark.parametrize("route", ["anthropic", "openai", "gemini"])
+def test_a_history_that_overflows_is_compacted_in_any_protocol(dsh, routes, route):
+    work = [shell(f"seq {step} 1200", thought=f"Step {step}.") for step in range(12)]
+
+    def small_window(request):
+        if len(request.body) > 45000:
+            return refusal(400, f"prompt is too long: {len(request.body) // 4} tokens > 11250 maximum")
+        if b"Stay under" in request.body:
+            return Turn("Counted a lot.")
+        return work.pop(0) if work else Turn("done")
+
+    server = routes[route].play(*[small_window] * 99)
+    assert dsh.task("--model", MODELS[route], "Go.").out == "done\n"
+    assert windows(dsh)[-1] == 11250 and b"Counted a lot." in server.requests[-1].body

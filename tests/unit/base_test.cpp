@@ -104,18 +104,22 @@ TEST(Json, AnyBytesAreWrittenAsTheirCleanForm) {
 
 TEST(JsonSeries, GivesWhatAFullParseWould) {
   const auto parts = std::to_array<std::string_view>(
-      {"", "a", "word", "é", "\\n", "\\\"", "\\ud83d", "\\", "\"", "\n", R"(","x":")", "dsh-json-series-hole"});
-  const auto shapes =
-      std::to_array<std::string_view>({R"({"id":"c","d":[{"text":"@"}],"end":null})", R"({"@":"key","text":"t"})",
-                                       R"({"a":"@","a":"twice"})", R"(["@","@"])", R"("@")"});
+      {"", "a", "word", "é", "\\n", "\\\"", "\\ud83d", "\\", "\"", "\n", R"(","x":")", "dsh-json-series-hole0"});
+  const auto shapes = std::to_array<std::string_view>(
+      {R"({"id":"c","d":[{"text":"@"}],"end":null})", R"({"@":"key","text":"t"})", R"({"a":"@","a":"twice"})",
+       R"(["@","@"])", R"("@")", R"({"n":#,"text":"@","pad":"@"})", R"([-#,#.5,"@"])", "#"});
+  const auto numbers = std::to_array<std::string_view>(
+      {"1", "27", "300", "0", "01", "", "-4", "1e3", "null", "\"s\"", "99999999999999999999"});
   for (unsigned seed = 0; seed < 500; ++seed) {
     std::mt19937 random(seed);
     JsonSeries series;
     std::string_view shape = shapes[0];
     for (int count = 0; count < 40; ++count) {
       if (random() % 8 == 0) shape = shapes[random() % shapes.size()];
+      const std::string counted =
+          text::replace_all(shape, "#", numbers[random() % (count % 3 == 0 ? numbers.size() : 3)]);
       const std::string document =
-          text::replace_all(shape, "@", std::string(parts[random() % 4]).append(parts[random() % parts.size()]));
+          text::replace_all(counted, "@", std::string(parts[random() % 4]).append(parts[random() % parts.size()]));
       const Result<Json> expected = parse_json(document);
       const Result<const Json*> actual = series.parse(document);
       ASSERT_EQ(actual ? to_json_text(**actual) : "invalid", expected ? to_json_text(*expected) : "invalid")

@@ -8,12 +8,14 @@ import json
 import random
 import re
 import struct
+import subprocess
 import zlib
+from pathlib import Path
 
 import pytest
 from PIL import Image, ImageOps
 
-from harness import refusal
+from harness import BINARY, refusal
 from providers import MODELS, Turn, configure, history_of, shell, stand_ins
 
 RED, GREEN, BLUE, WHITE = (255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255)
@@ -147,6 +149,17 @@ def test_bad_files_are_refused_with_their_cause(dsh, routes):
     assert [code for code, _ in results(dsh)] == [*(code for _, code in files.values()), "FS_NOT_FOUND"]
     assert all(name in text and "decoder ended" not in text for name, (_, text) in zip(files, results(dsh)))
     assert not (dsh.home / "attachments").exists()
+
+
+def test_the_decoder_is_sealed_before_it_reads_anything():
+    with subprocess.Popen([BINARY.with_name("dsh-image")], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as helper:
+        filters = re.compile(r"Seccomp_filters:\s(\d+)")
+        helper.stdin.write(b'{"id": 1, "method": "unknown"}\n')
+        helper.stdin.flush()
+        assert b"UNKNOWN_METHOD" in helper.stdout.readline()
+        own, its = (int(filters.search(Path(f"/proc/{pid}/status").read_text())[1]) for pid in ("self", helper.pid))
+        helper.kill()
+    assert its == own + 1
 
 
 def test_an_image_that_the_sandbox_hides_cannot_be_read(dsh, routes):

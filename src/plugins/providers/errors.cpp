@@ -164,7 +164,7 @@ Overflow parse_overflow(std::string_view message) {
                       "available context size (", "tokens allowed (", "tokens allowed ", "model token limit: ", " > "}),
           // vLLM says "your request has 1000 input tokens (9000 > ...", so its phrases precede DeepSeek's and OpenAI's
           // "you requested 9000 tokens (1000 in the messages ...".
-          number_after(words, {"request has ", "contains at least ", "request contains ", "resulted in ",
+          number_after(words, {"request has ", "you passed ", "contains at least ", "request contains ", "resulted in ",
                                "too long: ", "context limit: ", "token count (", "request (", " tokens ("})};
 }
 

@@ -32,3 +32,6 @@ keys:
   tool-pwsh-persistent: [backendType]
   tool-terminal: [enableRunInBackground, maxResultBytes]
   tools: [maxParallelSubCalls, mode]
+  web-fetch-http: [maxBodyChars, timeoutMs]
+  web-search-exa: [highlightsPerResult, numResults]
+  web-search-perplexity: [maxTokens, model]

@@ -39,6 +39,12 @@
     - { id: timeout-policy, name: tool-call-timeout-policy }
     - { id: repeat-tool-reminder, name: repeat-tool-reminder }
 
+    - { id: web, name: web }
+    - { id: web-fetch-http, name: web-fetch-http }
+    - { id: web-search-deepseek, name: web-search-deepseek }
+    - { id: web-search-exa, name: web-search-exa }
+    - { id: web-search-perplexity, name: web-search-perplexity }
+
     - { id: commands, name: commands }
     - { id: prices, name: prices }
     - { id: budget, name: budget }
@@ -98,3 +104,4 @@
         - { id: tool-goal, name: tool-goal }
         - { id: command-goal, name: command-goal }
         - { id: schedule, name: schedule, disabled: true }
+        - { id: tool-web, name: tool-web }

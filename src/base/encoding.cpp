@@ -73,6 +73,12 @@ Result<DecodedText> decode_text(std::string_view bytes) {
   return decoded;
 }
 
+Result<std::string> decode_as(std::string_view bytes, const std::string& charset) {
+  auto text = convert(bytes, charset, "UTF-8");
+  if (!text) return fail("NOT_TEXT", "it is not in {}", charset);
+  return std::move(*text);
+}
+
 Result<std::string> encode_text(std::string_view text, const Encoding& encoding) {
   std::string marked = encoding.bom ? std::string(text::utf8_bom).append(text::without_bom(text)) : std::string(text);
   if (encoding.charset == "UTF-8") return marked;

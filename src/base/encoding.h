@@ -21,6 +21,9 @@ struct DecodedText {
 // Fails with NOT_TEXT for binary data.
 Result<DecodedText> decode_text(std::string_view bytes);
 
+// For bytes whose charset is declared. Fails with NOT_TEXT if that is unknown, or they do not fit it.
+Result<std::string> decode_as(std::string_view bytes, const std::string& charset);
+
 // Fails with UNENCODABLE, naming the first character that the charset cannot hold.
 Result<std::string> encode_text(std::string_view text, const Encoding& encoding);
 

@@ -21,6 +21,7 @@ constexpr long connect_limit_ms = 30'000;
 struct Transfer {
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle{curl_easy_init(), curl_easy_cleanup};
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers{nullptr, curl_slist_free_all};
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> pins{nullptr, curl_slist_free_all};
   std::array<char, CURL_ERROR_SIZE> error_text{};
   HttpRequest request;
   size_t body_offset = 0;
@@ -116,6 +117,11 @@ struct Transfer {
     set(CURLOPT_TCP_KEEPALIVE, 1L);
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     if (request.direct) set(CURLOPT_PROXY, "");
+
+    if (request.accepts_compression) set(CURLOPT_ACCEPT_ENCODING, "");
+    if (!request.pinned.empty()) pins.reset(curl_slist_append(nullptr, request.pinned.c_str()));
+    set(CURLOPT_RESOLVE, pins.get());
+    if (request.always_by_proxy) set(CURLOPT_NOPROXY, "");
 
     // These keep curl away from the libraries that cmake/Curl.cmake leaves out.
     set(CURLOPT_PROTOCOLS_STR, "http,https");

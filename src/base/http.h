@@ -20,6 +20,10 @@ struct HttpRequest {
   std::vector<std::string_view> body;  // Sent in order, uncopied; must outlive the call.
   Millis idle_limit{300'000};          // The longest wait for any byte.
   bool direct = false;                 // Through no proxy, whatever the environment says.
+  bool accepts_compression = false;
+  // `host:port:address,...`: a direct connection goes to one of these, and the name is not looked up again.
+  std::string pinned;
+  bool always_by_proxy = false;  // Ignores NO_PROXY.
 };
 
 struct HttpResponse {

@@ -34,7 +34,7 @@ struct Streak {
   std::string name;
   Json arguments;
   int count = 0;
-  std::pair<int, int> counted_in;  // Turn and step.
+  StepId counted_in;
 };
 
 std::string reminder(const Config& config, const Streak& streak) {
@@ -58,7 +58,7 @@ Result<> apply(Context& ctx, const Config& config) {
     if (streak.name != call.name || streak.arguments != call.arguments) streak = {call.name, call.arguments};
     // Within one reply the model has seen no result yet, so it is not going round in circles.
     const StepId at = call.session().progress().at;
-    if (std::exchange(streak.counted_in, {at.turn, at.step}) == std::pair(at.turn, at.step)) co_return decision;
+    if (std::exchange(streak.counted_in, at) == at) co_return decision;
     if (std::ranges::count(config.thresholds, ++streak.count) > 0)
       decision.additional_contexts.push_back(
           Message::from_plugin("repeat-tool-reminder", "notice", reminder(config, streak)));

@@ -2,6 +2,7 @@
 //
 //   dsh-world serve | serve-confined       answers plugins/world/protocol.h on its standard streams
 //   dsh-world confine [OPTION]... -- CMD   restricts itself and becomes CMD, or refuses
+//   dsh-world markdown SIZE                turns SIZE bytes of HTML on descriptor 3 into Markdown
 //   dsh-world check                        exits with 0, to show that a sandbox can start a program
 #include <charconv>
 
@@ -9,6 +10,7 @@
 #include "base/os/system.h"
 #include "programs/dsh-world/commands.h"
 #include "programs/dsh-world/files.h"
+#include "programs/dsh-world/markdown.h"
 #include "programs/dsh-world/terminals.h"
 
 namespace dsh::world {
@@ -58,10 +60,19 @@ Result<> confine(std::span<const std::string> words) {
   return fail("USAGE", "confine takes --write, --hide and --reveal PATH, --max-abi N and --mounted, then -- COMMAND");
 }
 
+Result<> convert_page(size_t size) {
+  const os::Fd channel(3);
+  std::string html;
+  while (html.size() < size && channel.read_available(html) != os::Input::ended) {
+  }
+  return os::write_stdout(DSH_TRY(html_to_markdown(html)));
+}
+
 Result<> run(std::span<const std::string> words) {
   const std::string mode = words.empty() ? "" : words[0];
   if (mode == "serve" || mode == "serve-confined") return serve(mode == "serve-confined");
   if (mode == "confine") return confine(words.subspan(1));
+  if (mode == "markdown" && words.size() == 2) return convert_page(std::stoul(words[1]));
   if (mode == "check") return {};
   return fail("USAGE", "this is a helper of dsh; run that instead");
 }

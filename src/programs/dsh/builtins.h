@@ -92,9 +92,15 @@ Plugin tool_skill_plugin();
 Plugin tool_str_replace_editor_plugin();
 Plugin tool_terminal_plugin();
 Plugin tool_todo_plugin();
+Plugin tool_web_plugin();
 Plugin tools_plugin();
 Plugin user_approval_plugin();
 Plugin user_questions_plugin();
+Plugin web_plugin();
+Plugin web_fetch_http_plugin();
+Plugin web_search_deepseek_plugin();
+Plugin web_search_exa_plugin();
+Plugin web_search_perplexity_plugin();
 Plugin world_plugin();
 
 inline constexpr auto builtins = std::to_array<CatalogEntry>({
@@ -185,9 +191,15 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-str-replace-editor", tool_str_replace_editor_plugin},
     {"tool-terminal", tool_terminal_plugin},
     {"tool-todo", tool_todo_plugin},
+    {"tool-web", tool_web_plugin},
     {"tools", tools_plugin},
     {"user-approval", user_approval_plugin},
     {"user-questions", user_questions_plugin},
+    {"web", web_plugin},
+    {"web-fetch-http", web_fetch_http_plugin},
+    {"web-search-deepseek", web_search_deepseek_plugin},
+    {"web-search-exa", web_search_exa_plugin},
+    {"web-search-perplexity", web_search_perplexity_plugin},
     {"world", world_plugin},
 });
 

@@ -27,7 +27,7 @@ def server_url(model):
 @pytest.fixture(autouse=True)
 def with_pwsh(dsh, model):
     dsh.model = model
-    dsh.env.update(PATH=f"/usr/bin:/bin:{PREFIX}/bin", DOTNET_ROOT=str(PREFIX / "lib/dotnet"))
+    dsh.env["PATH"] += f":{PREFIX}/bin"
     dsh.patch({"id": "tool-bash", "disabled": True})
 
 

@@ -4,10 +4,12 @@
 
 namespace dsh {
 
-Dialect Dialect::bash() {
+Dialect Dialect::bash(std::string program) {
   // One line, so that bash's messages count lines from the command's first. The inner loop takes a stray `break`.
   return {.name = "bash",
-          .launcher = {"bash", "-c", "--"},
+          .starter = {std::move(program)},
+          .script_options = {"-c", "--"},
+          .interactive_options = {"--noprofile", "--norc", "-i"},
           .loop = R"(read -r -d '' -u 3 && eval "$REPLY" && while __dsh_next; do for _ in 1; do )"
                   R"(builtin eval -- "$__dsh_command" </dev/null >&41 2>&1 40<&- 41>&-; done; done)",
           .prelude = embedded_file("config/shells/persistent.bash").value()};
@@ -15,15 +17,23 @@ Dialect Dialect::bash() {
 
 Dialect Dialect::pwsh(std::string program) {
   return {.name = "pwsh",
-          .launcher = {std::move(program), "-NoLogo", "-NoProfile", "-NonInteractive", "-Command"},
+          .starter = {"bash", "-c", std::string(embedded_file("config/shells/start-pwsh.bash").value()), "bash",
+                      std::move(program)},
+          .script_options = {"-NoLogo", "-NoProfile", "-NonInteractive", "-Command"},
+          .interactive_options = {"-NoLogo", "-NoProfile"},
           .epilogue = "\n\nif (-not $?) { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }",
           .loop = embedded_file("config/shells/persistent.ps1").value()};
 }
 
-std::vector<std::string> Dialect::argv_for(const std::string& command) const {
-  std::vector<std::string> argv = launcher;
-  argv.emplace_back(command).append(epilogue);
+std::vector<std::string> Dialect::argv_for_script(std::string_view script) const {
+  std::vector<std::string> argv = starter;
+  argv.insert(argv.end(), script_options.begin(), script_options.end());
+  argv.emplace_back(script);
   return argv;
+}
+
+std::vector<std::string> Dialect::argv_for(const std::string& command) const {
+  return argv_for_script(command + std::string(epilogue));
 }
 
 std::vector<std::string> session_environment(const Launch& launch, const std::string& session_id) {

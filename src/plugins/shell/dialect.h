@@ -10,15 +10,18 @@
 namespace dsh {
 
 struct Dialect {
-  static Dialect bash();
+  static Dialect bash(std::string program = "bash");
   static Dialect pwsh(std::string program = "pwsh");
 
+  std::vector<std::string> argv_for_script(std::string_view script) const;
   // Runs one command and exits.
   std::vector<std::string> argv_for(const std::string& command) const;
 
   std::string_view name;
-  std::vector<std::string> launcher;  // A script follows.
-  std::string_view epilogue;          // After a command, so that its status becomes the shell's.
+  std::vector<std::string> starter;         // Ends with the program.
+  std::vector<std::string> script_options;  // A script follows.
+  std::vector<std::string> interactive_options;
+  std::string_view epilogue;  // After a command, so that its status becomes the shell's.
   // The script that serves commands from a side channel, and what it must be sent before the first.
   std::string_view loop;
   std::string_view prelude;

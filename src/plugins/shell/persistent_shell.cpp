@@ -12,8 +12,7 @@ constexpr size_t max_status_bytes = 32;
 PersistentShell::PersistentShell(Subprocess& subprocess, const Dialect& dialect, ProcessSpec spec,
                                  std::function<Capture()> blank)
     : subprocess_(subprocess), spec_(std::move(spec)), blank_(std::move(blank)), output_(blank_()) {
-  spec_.argv = dialect.launcher;
-  spec_.argv.emplace_back(dialect.loop);
+  spec_.argv = dialect.argv_for_script(dialect.loop);
   spec_.timeout.reset();
   spec_.on_output = std::bind_front(&PersistentShell::on_output, this);
   spec_.stop = ending_.token();

@@ -27,9 +27,10 @@ struct Config {
 
 Result<> apply(Context& ctx, const Config& config, Terminals& terminals, Launch& launch) {
   using Words = std::vector<std::string>;
-  Words argv = config.arguments.value_or(config.dialect == ShellName::bash ? Words{"--noprofile", "--norc", "-i"}
-                                                                           : Words{"-NoLogo", "-NoProfile"});
-  argv.emplace(argv.begin(), config.path.empty() ? name_of(config.dialect) : config.path);
+  const std::string program = config.path.empty() ? std::string(name_of(config.dialect)) : config.path;
+  const Dialect dialect = config.dialect == ShellName::bash ? Dialect::bash(program) : Dialect::pwsh(program);
+  Words argv = dialect.starter;
+  std::ranges::copy(config.arguments.value_or(dialect.interactive_options), std::back_inserter(argv));
   const auto environment = [&launch](const Agent& owner) {
     Words entries = session_environment(launch, owner.id());
     // The model's commands stay out of the user's history, and the user's terminal says nothing about this one.

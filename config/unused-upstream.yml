@@ -20,6 +20,9 @@ keys:
   pwsh-sandbox: [cwd]
   session-persistence-jsonl: [preparedSessionCacheSize]
   session-persistence-sqlite: [preparedSessionCacheSize]
+  session-query-sqlite: [journalMode, maxLimit, persistedInspectConcurrency, readWindowMax]
+  session-reference: [candidateLimit]
+  session-title: [fallbackMaxBytes, fallbackMaxWords]
   settings-file: [debounceMs, watch]
   skill-filesystem: [dshHome, watch, watchFollowSymlinks, watchMaxProjects, watchPollIntervalMs, watchStabilityThresholdMs,
                      watchUsePolling]

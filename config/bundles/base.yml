@@ -9,6 +9,11 @@
     - { id: session-persistence-sqlite, name: session-persistence-sqlite, disabled: true }
     - { id: session, name: session }
     - { id: request-invariant, name: request-invariant }
+    - { id: session-query-sqlite, name: session-query-sqlite }
+    - { id: session-reference, name: session-reference }
+    - { id: session-title, name: session-title }
+    - { id: session-title-llm, name: session-title-first-prompt-llm }
+    - { id: session-stats, name: session-stats }
 
     - { id: llm, name: llm }
     - { id: llm-deepseek, name: llm-deepseek }
@@ -105,3 +110,4 @@
         - { id: command-goal, name: command-goal }
         - { id: schedule, name: schedule, disabled: true }
         - { id: tool-web, name: tool-web }
+        - { id: tool-session-query, name: tool-session-query, disabled: true }

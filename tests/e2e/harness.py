@@ -17,9 +17,10 @@ BINARY = Path(os.environ.get("DSH_BINARY", ROOT / "build/release/bin/dsh"))
 KEY = "sk-scripted-0123456789"
 SANITIZER_EXIT = 97
 
-# Every test also checks each request against the log on disk, and does not wait between retries.
+# Every test also checks each request against the log on disk, asks for no title, and does not wait between retries.
 TEST_PATCH = [
     {"id": "request-invariant", "merge": {"full": True}},
+    {"id": "session-title-llm", "disabled": True},
     {"id": "llm-deepseek", "merge": {"retryPolicy": {"backoff": {"initialDelayMs": 1, "maxDelayMs": 1}}}},
 ]
 

@@ -9,8 +9,6 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "base/os/system.h"
-
 namespace dsh::os {
 namespace fs = std::filesystem;
 namespace {
@@ -76,16 +74,6 @@ TreeSize measure_tree(const std::string& path) {
 }
 
 Result<> copy_tree(const std::string& from, const std::string& to) { return copy_entry(from, to, from, to); }
-
-Result<> replace_private_file(const std::string& path, std::string_view bytes, bool sync) {
-  const std::string staged = fmt::format("{}.{}.tmp", path, random_uuid().substr(0, 8));
-  const File file = DSH_TRY(File::create_private(staged));
-  Result<> written = file.append(bytes);
-  if (written && sync) written = file.sync();
-  if (written && rename(staged.c_str(), path.c_str()) != 0) written = errno_error(path);
-  if (!written) unlink(staged.c_str());
-  return written;
-}
 
 Result<> set_modified(const std::string& path, int64_t epoch_ms) {
   const std::array times{timespec{0, UTIME_OMIT}, timespec{epoch_ms / 1000, epoch_ms % 1000 * 1'000'000}};

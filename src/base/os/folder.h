@@ -36,8 +36,6 @@ TreeSize measure_tree(const std::string& path);
 // into `from` then leads into `to`.
 Result<> copy_tree(const std::string& from, const std::string& to);
 
-// Gives a private file new content in one step, through a temporary `<path>.<random>.tmp`.
-Result<> replace_private_file(const std::string& path, std::string_view bytes, bool sync);
 Result<> set_modified(const std::string& path, int64_t epoch_ms);
 
 // The kernel's exclusive lock on one byte of a private file, held until the descriptor closes. Fails with LOCKED.

@@ -2,6 +2,7 @@
 
 #include "base/crc.h"
 #include "base/os/folder.h"
+#include "base/os/private_file.h"
 
 namespace dsh {
 namespace {
@@ -29,15 +30,14 @@ Result<> remember_store(const std::string& home, const std::string& location) {
       location != home && os::is_within(location, home) ? location.substr(home.size() + 1) : location;
   const std::string note = fmt::format("{}/{:08x}", notes_folder(home), extend_crc(0, noted));
   if (os::status(note)) return {};
-  DSH_TRY(os::make_private_directories(notes_folder(home)));
-  return os::replace_private_file(note, noted, true);
+  return os::publish_private_file(note, noted);
 }
 
 std::vector<std::string> other_stores(const std::string& home, const std::string& location) {
   std::vector<std::string> places{default_store(home)};
   for (const std::string& name : os::list_directory(notes_folder(home))) {
     const Result<std::string> noted = os::read_file(os::join_path(notes_folder(home), name), max_path_bytes);
-    if (noted && !name.ends_with(".tmp")) places.push_back(os::join_path(home, *noted));
+    if (noted && !name.starts_with('.')) places.push_back(os::join_path(home, *noted));
   }
   std::erase_if(places, [&](const std::string& place) { return place == location || !holds_anything(place); });
   return places;

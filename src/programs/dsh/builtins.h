@@ -63,6 +63,12 @@ Plugin schedule_plugin();
 Plugin session_plugin();
 Plugin session_persistence_jsonl_plugin();
 Plugin session_persistence_sqlite_plugin();
+Plugin session_query_sqlite_plugin();
+Plugin session_reference_plugin();
+Plugin session_stats_plugin();
+Plugin session_title_plugin();
+Plugin session_title_all_prompts_llm_plugin();
+Plugin session_title_first_prompt_llm_plugin();
 Plugin sessions_command_plugin();
 Plugin settings_file_plugin();
 Plugin shell_dry_run_plugin();
@@ -88,6 +94,7 @@ Plugin tool_goal_plugin();
 Plugin tool_jobs_plugin();
 Plugin tool_pwsh_plugin();
 Plugin tool_pwsh_persistent_plugin();
+Plugin tool_session_query_plugin();
 Plugin tool_skill_plugin();
 Plugin tool_str_replace_editor_plugin();
 Plugin tool_terminal_plugin();
@@ -162,6 +169,12 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"session", session_plugin},
     {"session-persistence-jsonl", session_persistence_jsonl_plugin},
     {"session-persistence-sqlite", session_persistence_sqlite_plugin},
+    {"session-query-sqlite", session_query_sqlite_plugin},
+    {"session-reference", session_reference_plugin},
+    {"session-stats", session_stats_plugin},
+    {"session-title", session_title_plugin},
+    {"session-title-all-prompts-llm", session_title_all_prompts_llm_plugin},
+    {"session-title-first-prompt-llm", session_title_first_prompt_llm_plugin},
     {"sessions-command", sessions_command_plugin},
     {"settings-file", settings_file_plugin},
     {"shell-dry-run", shell_dry_run_plugin},
@@ -187,6 +200,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-jobs", tool_jobs_plugin},
     {"tool-pwsh", tool_pwsh_plugin},
     {"tool-pwsh-persistent", tool_pwsh_persistent_plugin},
+    {"tool-session-query", tool_session_query_plugin},
     {"tool-skill", tool_skill_plugin},
     {"tool-str-replace-editor", tool_str_replace_editor_plugin},
     {"tool-terminal", tool_terminal_plugin},

@@ -79,6 +79,9 @@
     - { id: demo, name: demo }
     - { id: doctor, name: doctor }
     - { id: sessions-command, name: sessions-command }
+    - { id: replay-command, name: replay-command }
+    - { id: import-command, name: import-command }
+    - { id: gc-command, name: gc-command }
 
     # What the model of a standard session is given. Other presets have rows of their own in place of these.
     - id: preset-standard

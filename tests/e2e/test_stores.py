@@ -218,7 +218,8 @@ def test_a_change_of_provider_names_the_sessions_that_it_hides(dsh, kind):
     assert command(dsh, "sessions").err == ""
     place = dsh.home / {"jsonl": "sessions", "sqlite": "sessions.db"}[kind]
     use_store(dsh, {"jsonl": "sqlite", "sqlite": "jsonl"}[kind])
-    assert f"stored in {place}," in dsh.task("--resume", session, "Two.", expect=1).err
+    for args in (["--resume", session], ["--continue"]):
+        assert f"stored in {place}," in dsh.task(*args, "Two.", expect=1).err
 
 
 def test_another_programs_database_is_refused_and_never_changed(dsh):

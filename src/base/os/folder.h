@@ -32,8 +32,8 @@ struct TreeSize {
 // Follows no links.
 TreeSize measure_tree(const std::string& path);
 
-// Copies the files, folders and links in `from` into the folder `to`, with their modes and times. An absolute link
-// into `from` then leads into `to`.
+// Copies the files, folders and links in `from` into the folder `to`, with their times and the files' modes. An
+// absolute link into `from` then leads into `to`.
 Result<> copy_tree(const std::string& from, const std::string& to);
 
 Result<> set_modified(const std::string& path, int64_t epoch_ms);

@@ -69,6 +69,11 @@ std::string Sessions::hidden_sessions() const {
       text::join(others, " and "));
 }
 
+Task<std::vector<StoredSession>> Sessions::list(std::optional<std::string> cwd, size_t limit) {
+  if (std::string hidden = hidden_sessions(); !hidden.empty()) ctx_.notice(std::move(hidden));
+  return store_.list(std::move(cwd), limit);
+}
+
 Task<std::unique_ptr<SessionLog>> Sessions::create_log(SessionHeader header) {
   co_await remember_store(home_, store_.location());
   co_return co_await store_.create(std::move(header));

@@ -30,9 +30,7 @@ class Sessions {
   }
 
   // These read a stored session, and change nothing.
-  Task<std::vector<StoredSession>> list(std::optional<std::string> cwd, size_t limit) {
-    return store_.list(std::move(cwd), limit);
-  }
+  Task<std::vector<StoredSession>> list(std::optional<std::string> cwd, size_t limit);
   Task<> read(std::string id, std::function<void(const SessionHeader&)> on_header, EventVisitor visit);
   template <Described State>
   Task<State> inspect(std::string id) {

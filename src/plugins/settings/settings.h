@@ -12,6 +12,11 @@ class Settings {
 
   // A map from namespace to section. The same pointer comes back until the settings change.
   virtual std::shared_ptr<const Document> current() = 0;
+  // The YAML file that holds them.
+  virtual std::string file() const = 0;
+
+  // By section: whether each plugin that has bound it would accept a given value.
+  std::multimap<std::string_view, std::function<Checked(const Json&)>> readers;
 };
 
 // A plugin's config with its settings section merged in. It follows edits, and keeps the last good value.
@@ -21,6 +26,13 @@ class Setting {
   static Result<Setting> bind(Context& ctx, Settings& settings, std::string_view section) {
     Setting setting(ctx, settings, section);
     DSH_TRY(setting.refresh());
+    const auto reader = settings.readers.emplace(section, [row = ctx.raw_config().value](const Json& value) {
+      Json merged = row;
+      merge_json(merged, value);
+      T target{};
+      return CodecFor<T>::read(merged, target, UnknownKeys::refuse);
+    });
+    ctx.defer([&settings, reader] { settings.readers.erase(reader); });
     return setting;
   }
 

@@ -40,6 +40,8 @@ class SettingsFile : public Settings {
     return document_;
   }
 
+  std::string file() const override { return path_; }
+
   Result<> load_if_changed() {
     const Result<os::FileStatus> status = os::status(path_);
     const std::string version = status ? status->version : "";

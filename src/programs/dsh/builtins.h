@@ -34,10 +34,12 @@ Plugin fs_local_plugin();
 Plugin fs_memory_plugin();
 Plugin fs_observation_policy_plugin();
 Plugin fs_sandbox_plugin();
+Plugin gc_command_plugin();
 Plugin goal_plugin();
 Plugin goal_round_driver_plugin();
 Plugin headless_plugin();
 Plugin image_budget_plugin();
+Plugin import_command_plugin();
 Plugin jobs_local_plugin();
 Plugin llm_plugin();
 Plugin llm_deepseek_plugin();
@@ -56,6 +58,7 @@ Plugin pwsh_local_plugin();
 Plugin pwsh_sandbox_plugin();
 Plugin reference_command_plugin();
 Plugin repeat_tool_reminder_plugin();
+Plugin replay_command_plugin();
 Plugin request_invariant_plugin();
 Plugin sandbox_local_plugin();
 Plugin sandbox_policy_plugin();
@@ -140,10 +143,12 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"fs-memory", fs_memory_plugin},
     {"fs-observation-policy", fs_observation_policy_plugin},
     {"fs-sandbox", fs_sandbox_plugin},
+    {"gc-command", gc_command_plugin},
     {"goal", goal_plugin},
     {"goal-round-driver", goal_round_driver_plugin},
     {"headless", headless_plugin},
     {"image-budget", image_budget_plugin},
+    {"import-command", import_command_plugin},
     {"jobs-local", jobs_local_plugin},
     {"llm", llm_plugin},
     {"llm-deepseek", llm_deepseek_plugin},
@@ -162,6 +167,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"pwsh-sandbox", pwsh_sandbox_plugin},
     {"reference-command", reference_command_plugin},
     {"repeat-tool-reminder", repeat_tool_reminder_plugin},
+    {"replay-command", replay_command_plugin},
     {"request-invariant", request_invariant_plugin},
     {"sandbox-local", sandbox_local_plugin},
     {"sandbox-policy", sandbox_policy_plugin},

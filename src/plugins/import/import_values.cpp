@@ -1,0 +1,123 @@
+// Settings and credentials.
+#include <algorithm>
+
+#include "base/encoding.h"
+#include "base/os/file.h"
+#include "base/os/private_file.h"
+#include "base/text.h"
+#include "plugins/credentials/dotenv.h"
+#include "plugins/import/import.h"
+
+namespace dsh::import {
+namespace {
+
+constexpr size_t max_file_bytes = 1 << 20;
+
+// Later releases move the sections of settings.yaml into patches, as the config of rows with the same names.
+Result<Json> upstream_settings(const std::string& home, const Settings& settings) {
+  Json sections = DSH_TRY(read_yaml_file(home + (os::status(home + "/settings.yaml") ? "/settings.yaml"
+                                                                                     : "/settings.yaml.imported")))
+                      .value;
+  if (!sections.is_object()) sections.emplace_object();
+  if (os::status(home + "/settings.yaml")) return sections;
+  for (const char* patch : {"/profiles/headless/cordis.patch.yml", "/profiles/web/cordis.patch.yml"}) {
+    const Document entries = DSH_TRY(read_yaml_file(home + patch));
+    for (const Json& entry : array_of(entries.value)) {
+      const std::string_view id = string_of(member(entry, "id"));
+      if (settings.readers.contains(id) && member(entry, "config").is_object())
+        sections.get_object()[id] = member(entry, "config");
+    }
+  }
+  return sections;
+}
+
+// A key that a plugin refuses would keep every later run from starting.
+JsonObject usable_part(const Settings& settings, const std::string& name, const JsonObject& section,
+                       ValuesImport& report) {
+  JsonObject usable;
+  for (const auto& [key, value] : section) {
+    usable[key] = value;
+    for (auto [reader, end] = settings.readers.equal_range(name); reader != end; ++reader) {
+      const Checked mismatch = reader->second(usable);
+      if (!mismatch) continue;
+      // The problem may quote the value, which may be a secret.
+      report.left.push_back(
+          fmt::format("{}.{}: {} is not supported as it is", name, std::string_view(key), mismatch->path));
+      usable.erase(key);
+      break;
+    }
+  }
+  return usable;
+}
+
+StringMap<std::string> dotenv_in(const std::string& home) {
+  const Result<os::File> file = os::File::open_to_read(home + "/.env");
+  const Result<DecodedText> decoded = decode_text(file ? file->read(0, max_file_bytes).value_or("") : "");
+  return parse_dotenv(decoded ? decoded->text : "");
+}
+
+}  // namespace
+
+Result<ValuesImport> import_settings(const std::string& from_home, Settings& settings) {
+  ValuesImport report;
+  const std::string path = settings.file();
+  Json expected = DSH_TRY(read_yaml_file(path)).value;
+  if (expected.is_null()) expected.emplace_object();
+  JsonObject added;
+  const Json sections = DSH_TRY(upstream_settings(from_home, settings));
+  for (const auto& [key, section] : sections.get_object()) {
+    const std::string name(key);
+    if (!settings.readers.contains(name) || !section.is_object()) {
+      report.left.push_back(name + ": nothing here reads that section");
+      continue;
+    }
+    JsonObject usable = usable_part(settings, name, section.get_object(), report);
+    const Json* own = expected.as_object().if_contains(name);
+    if (own && *own != usable) report.left.push_back(name + ": you have that section already");
+    if (own || usable.empty()) continue;
+    report.added.push_back(name);
+    added[name] = std::move(usable);
+  }
+  if (added.empty()) return report;
+
+  // Appended as text, so that the user's comments stay.
+  const std::string old_text = os::status(path) ? DSH_TRY(os::read_file(path, max_file_bytes)) : "";
+  const std::string text =
+      old_text + (old_text.empty() || old_text.ends_with('\n') ? "" : "\n") + to_yaml_text(added) + '\n';
+  merge_json(expected, added);
+  if (const Result<Document> parsed = parse_yaml(text, path); !parsed || parsed->value != expected)
+    return fail("INVALID_CONFIG", "sections cannot be appended to {} as it is laid out; copy these by hand: {}", path,
+                text::join(report.added, ", "));
+  DSH_TRY(os::publish_private_file(DSH_TRY(os::real_path(path)), text));
+  return report;
+}
+
+Result<ValuesImport> import_credentials(const std::string& from_home, const std::string& to_home,
+                                        Credentials& credentials) {
+  ValuesImport report;
+  StringMap<std::string> secrets = dotenv_in(from_home);
+  std::erase_if(secrets,
+                [](const auto& entry) { return !entry.first.ends_with("_KEY") && !entry.first.ends_with("_TOKEN"); });
+  const Json file = DSH_TRY(read_yaml_file(from_home + "/.credentials.yaml")).value;
+  if (const JsonObject* refs = member(file, "refs").if_object()) {
+    for (const auto& [name, secret] : *refs) secrets[name] = string_of(secret);
+  }
+  if (const JsonObject* records = member(file, "records").if_object()) {
+    for (const auto& record : *records)
+      report.left.push_back(fmt::format("{}: sign-ins are not carried over", std::string_view(record.key())));
+  }
+  const std::vector<std::string> stored = DSH_TRY(credentials.stored_names());
+  const StringMap<std::string> own_dotenv = dotenv_in(to_home);
+  for (const auto& [name, secret] : secrets) {
+    if (secret.empty()) continue;
+    if (std::ranges::count(stored, name) > 0 || own_dotenv.contains(name)) {
+      report.left.push_back(name + ": you have that key already");
+    } else {
+      DSH_TRY(credentials.store(name, secret));
+      report.added.push_back(name);
+    }
+  }
+  return report;
+}
+
+}  // namespace dsh::import

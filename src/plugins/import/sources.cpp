@@ -1,0 +1,137 @@
+#include "plugins/import/sources.h"
+
+#include <charconv>
+
+#include "base/loop.h"
+#include "base/text.h"
+#include "base/zstd.h"
+#include "plugins/import/upstream_log.h"
+#include "plugins/jsonl/container.h"
+#include "plugins/session/records.h"
+
+namespace dsh::import {
+namespace {
+
+class FileReader : public LogReader {
+ public:
+  FileReader(os::File file, jsonl::Compression compression) : file_(std::move(file)), units_(file_, compression, 0) {}
+
+  Result<> read_header() {
+    lines_ = DSH_TRY(units_.next()).lines;
+    rest_ = lines_;
+    const std::string_view line = text::without_bom(text::take_line(rest_));
+    const Json record = parse_json(line).value_or(nullptr);
+    if (member(record, "format").is_null()) converter_.emplace();
+    header_ = DSH_TRY(converter_ ? convert_header(record) : read_header_record(line));
+    return {};
+  }
+
+  const SessionHeader& header() const override { return header_; }
+
+  Task<LogPage> next() override {
+    LogPage page;
+    co_await blocking([&] -> Result<> {
+      if (const Result<> filled = fill(page); !filled) {
+        page.is_last = true;
+        page.damage = filled.error().message;
+      }
+      return {};
+    });
+    if (converter_ && converter_->inherited()) header_.seed_length = converter_->inherited();
+    page.end.events = next_seq_;
+    co_return page;
+  }
+
+ private:
+  Result<> fill(LogPage& page) {
+    for (size_t decoded = 0; decoded < page_bytes && !page.is_last;) {
+      if (rest_.empty()) {
+        jsonl::UnitReader::Unit unit = DSH_TRY(units_.next());
+        page.is_last = unit.stored.empty();
+        rest_ = lines_ = std::move(unit.lines);
+      }
+      const std::string_view line = text::take_line(rest_);
+      DSH_TRY(converter_ ? converter_->convert(line, next_seq_, page.events)
+                         : read_batch(line, next_seq_, page.events));
+      decoded += line.size();
+    }
+    return {};
+  }
+
+  os::File file_;
+  jsonl::UnitReader units_;
+  SessionHeader header_;
+  std::optional<Converter> converter_;
+  std::string lines_;
+  std::string_view rest_;
+  Seq next_seq_ = 0;
+};
+
+class StoreReader : public LogReader {
+ public:
+  explicit StoreReader(std::unique_ptr<SessionLog> log) : log_(std::move(log)) {}
+
+  const SessionHeader& header() const override { return log_->header(); }
+  Task<LogPage> next() override {
+    LogPage page = co_await log_->read(mark_);
+    mark_ = page.end;
+    co_return page;
+  }
+
+ private:
+  std::unique_ptr<SessionLog> log_;
+  LogMark mark_;
+};
+
+Task<std::unique_ptr<LogReader>> open_file(std::string path) {
+  std::unique_ptr<FileReader> reader;
+  co_await blocking([&] -> Result<> {
+    os::File file = DSH_TRY(os::File::open_to_read(path));
+    const bool compressed = zstd::starts_with_frame(DSH_TRY(file.read(0, 4)));
+    reader =
+        std::make_unique<FileReader>(std::move(file), compressed ? jsonl::Compression::zstd : jsonl::Compression::none);
+    return reader->read_header();
+  });
+  co_return std::move(reader);
+}
+
+Task<std::unique_ptr<LogReader>> open_stored(SessionStore* store, std::string id) {
+  co_return std::make_unique<StoreReader>(co_await store->open(std::move(id), Access::read));
+}
+
+// Of `session[.vN].jsonl[.zstd]`; -1 for any other name.
+int generation_of(std::string_view name) {
+  if (name.ends_with(".zstd")) name.remove_suffix(5);
+  if (name == "session.jsonl") return 0;
+  int generation = -1;
+  if (!name.starts_with("session.v")) return generation;
+  const char* end = std::from_chars(name.begin() + 9, name.end(), generation).ptr;
+  return std::string_view(end, name.end()) == ".jsonl" ? generation : -1;
+}
+
+}  // namespace
+
+Source file_source(std::string path) { return {path, std::bind_front(open_file, path)}; }
+
+std::vector<Source> folder_sources(const std::string& root) {
+  std::vector<Source> sources;
+  for (const std::string& project : os::list_directory(root)) {
+    for (const std::string& session : os::list_directory(os::join_path(root, project))) {
+      const std::string folder = fmt::format("{}/{}/{}", root, project, session);
+      const std::vector<std::string> names = os::list_directory(folder);
+      const auto latest = std::ranges::max_element(names, {}, generation_of);
+      if (latest != names.end() && generation_of(*latest) >= 0)
+        sources.push_back(file_source(os::join_path(folder, *latest)));
+    }
+  }
+  return sources;
+}
+
+Task<std::vector<Source>> store_sources(SessionStore& store) {
+  std::vector<Source> sources;
+  for (const SessionStamp& stamp : co_await store.stamps())
+    sources.push_back({stamp.id, std::bind_front(open_stored, &store, stamp.id)});
+  co_return sources;
+}
+
+}  // namespace dsh::import

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/attachments/attachments.h"
 #include "plugins/import/import.h"
 #include "plugins/sqlite/store.h"
 
@@ -25,9 +26,16 @@ bool is_database(const std::string& path) {
   return file && file->read(0, 15) == "SQLite format 3";
 }
 
+// A .env alone is no sign, since a project has one too.
 bool is_home(const std::string& folder) {
-  return std::ranges::any_of(std::array{"sessions", "profiles", "settings.yaml", ".credentials.yaml", ".env"},
+  return std::ranges::any_of(std::array{"sessions", "profiles", "settings.yaml", ".credentials.yaml"},
                              [&](const char* name) { return os::status(os::join_path(folder, name)).has_value(); });
+}
+
+// The nearest folder, from `path` up, that keeps attachments.
+std::string home_above(std::string path) {
+  while (path != "/" && !os::status(os::join_path(path, attachment_objects_folder))) path = os::parent_path(path);
+  return path;
 }
 
 struct Import {
@@ -94,9 +102,14 @@ struct Import {
     if (status->kind != os::FileKind::directory) {
       const auto database = is_database(path) ? open_sqlite_store(ctx, path) : nullptr;
       const auto sources = database ? co_await store_sources(*database) : std::vector{file_source(path)};
-      co_return co_await copy_sessions(sources, os::parent_path(path), stop) ? 0 : 1;
+      co_return co_await copy_sessions(sources, home_above(path), stop) ? 0 : 1;
     }
-    if (!is_home(path)) co_return co_await copy_sessions(folder_sources(path), os::parent_path(path), stop) ? 0 : 1;
+    if (!words->empty() && !is_home(path)) {
+      const auto sources = folder_sources(path);
+      if (sources.empty())
+        co_return fail("NOT_FOUND", "there is nothing to import: {} is no home, and holds no session", path);
+      co_return co_await copy_sessions(sources, home_above(path), stop) ? 0 : 1;
+    }
     const bool has_sessions = co_await copy_sessions(folder_sources(path + "/sessions"), path, stop);
     const bool has_settings = co_await report("Settings", import_settings(path, settings));
     const bool has_keys = co_await report("Keys", import_credentials(path, launch.home, credentials));

@@ -94,7 +94,8 @@ struct Replayer {
                 gap);
   }
 
-  Result<> fill(const std::string& scratch, const std::string& from) const {
+  // What the sandbox hides stays out of the copy, where it would have another name and so be open.
+  Result<> fill(const std::string& scratch, const std::string& from, const std::vector<std::string>& hidden) const {
     const Result<os::FileStatus> status = os::status(from);
     if (!status || status->kind != os::FileKind::directory)
       return fail("INVALID_WORKSPACE", "there is no folder {} to copy; give --from FOLDER, or --empty", from);
@@ -102,7 +103,7 @@ struct Replayer {
       return fail("TOO_LARGE", "{} holds more than {} MB, or the temporary folder; give --from FOLDER, or --empty",
                   from, config.max_copy_megabytes);
     }
-    DSH_TRY(os::copy_tree(from, scratch));
+    DSH_TRY(os::copy_tree(from, scratch, hidden));
     // In a worktree this is a file that leads git to the real repository.
     const Result<os::FileStatus> git = os::status(scratch + "/.git");
     return git && git->kind == os::FileKind::file ? os::remove_tree(scratch + "/.git") : Result<>();
@@ -123,7 +124,7 @@ struct Replayer {
       ++counts[report.verdict];
       return print_text(options.json ? to_json_text(report) + '\n' : explain(report));
     };
-    const Result<> ran = co_await attempt(rerun_calls({log, may_run, on_call}, agent, tools, stop));
+    const Result<> ran = co_await attempt(rerun_calls({log, may_run, on_call}, agent, tools, policies, stop));
     std::ignore = co_await attempt(agents.dispose(id));
     std::ignore = co_await attempt(sessions.remove(id));
     co_await ran;
@@ -160,8 +161,10 @@ struct Replayer {
     bool keeps = false;
     const Finally clean_up([&] { std::ignore = keeps ? Result<>() : os::remove_tree(scratch); });
     if (!options.force) co_await check_confined(scratch, own_folder);
-    const std::string from = options.from ? co_await os::real_path(*options.from) : own_folder;
-    if (!options.empty) co_await blocking([&] { return fill(scratch, from); });
+    const std::string from = co_await os::real_path(options.from.value_or(own_folder));
+    const auto* sandbox = ctx.find<Sandbox>();
+    const std::vector<std::string> hidden = sandbox ? sandbox->hidden_paths() : std::vector<std::string>();
+    if (!options.empty) co_await blocking([&] { return fill(scratch, from, hidden); });
     keeps = options.keep;
     tell_user(fmt::format("replaying in {}, {}", scratch,
                           options.empty ? "which is empty" : "a copy of " + from + " as it is now"));
@@ -178,6 +181,8 @@ Result<> apply(Context& ctx, const Config& config, Apps& apps, Sessions& session
 
 }  // namespace
 
-Plugin replay_command_plugin() { return define_plugin<apply>({.optional = true, .finds = {Fs::key, Shell::key}}); }
+Plugin replay_command_plugin() {
+  return define_plugin<apply>({.optional = true, .finds = {Fs::key, Sandbox::key, Shell::key}});
+}
 
 }  // namespace dsh

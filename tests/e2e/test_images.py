@@ -188,6 +188,16 @@ def test_a_text_only_model_gets_placeholders_and_the_next_gets_the_image(dsh, ro
     assert len(sent(routes["openai"].requests[0])) == 1
 
 
+@pytest.mark.parametrize("route, takes_images", [("anthropic", True), ("vllm", False)])
+def test_the_user_is_told_once_if_the_model_cannot_see_a_mentioned_image(dsh, routes, route, takes_images):
+    quarters().save(dsh.work / "a.png")
+    routes[route].play(shell("true"))
+    run = dsh.task("--model", MODELS[route], "What is in @a.png?")
+    assert len(sent(routes[route].requests[0])) == takes_images
+    assert run.err.count("takes no images") == (not takes_images)
+    assert "takes no images" not in dsh.task("--continue", "More.").err
+
+
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_bytes(b"x")])
 def test_a_lost_image_is_reported_and_the_session_goes_on(dsh, routes, damage):
     quarters().save(dsh.work / "a.png")

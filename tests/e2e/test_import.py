@@ -100,6 +100,37 @@ def test_settings_come_without_displacing_or_breaking_the_users(dsh, theirs):
     assert dsh.requests[0]["model"] == "their-model"
 
 
+def test_one_route_that_is_not_supported_leaves_the_others(dsh, theirs):
+    routes = {"odd": {"api": "novel"}, "gateway": {"baseURL": dsh.model.url}}
+    (theirs / "settings.yaml").write_text(json.dumps({"llm-pi-ai": {"providers": routes}}))
+    assert "Left out llm-pi-ai.providers.odd:" in command(dsh, "import").out
+    assert dsh.task("--model", "gateway/m", "Go.").out == "done\n"
+
+
+def test_a_key_for_another_address_comes_only_with_that_address(dsh, theirs):
+    (theirs / ".env").write_text("OPENAI_BASE_URL=https://gateway.example\nOPENAI_API_KEY=sk-gate\nEXA_API_KEY=e\n")
+    out = command(dsh, "import").out
+    assert "Keys: EXA_API_KEY imported" in out and "Left out OPENAI_API_KEY: it is meant for the OPENAI_BASE_URL" in out
+    dsh.env["OPENAI_BASE_URL"] = "https://gateway.example"
+    assert "Keys: OPENAI_API_KEY imported" in command(dsh, "import").out
+
+
+@pytest.mark.parametrize("levels", range(4))
+def test_any_part_of_a_home_comes_with_its_images(dsh, theirs, levels):
+    path = UpstreamLog(4, "one", dsh.work).turn("Look.", image=True).save(theirs)
+    image = theirs / f"attachments/v1/objects/{DIGEST[:2]}/{DIGEST}"
+    image.parent.mkdir(parents=True)
+    image.write_bytes(IMAGE)
+    out = command(dsh, "import", [path, *path.parents][levels]).out
+    assert "Sessions: 1 imported" in out and "Attachments: 1 imported" in out
+
+
+def test_a_project_is_not_taken_for_a_home(dsh):
+    (dsh.work / ".env").write_text("OPENAI_API_KEY=sk-project\n")
+    run = dsh.run("import", ".")
+    assert run.code == 1 and "nothing to import" in run.err and not (dsh.home / ".credentials.yaml").exists()
+
+
 @pytest.mark.parametrize("own", [None, ".env", ".credentials.yaml"])
 def test_keys_come_unless_the_user_has_one(dsh, theirs, own):
     del dsh.env["DEEPSEEK_API_KEY"]

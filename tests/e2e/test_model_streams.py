@@ -201,6 +201,8 @@ def test_a_passing_failure_is_retried_in_plain_sight(dsh, reply, code):
         (refusal(400, "the request exceeds the available context size"), "CONTEXT_WINDOW_EXCEEDED", "--turns 0"),
         (Raw([sse({"error": {"type": "invalid_request_error", "message": "Bad"}})]), "INVALID_REQUEST", "Bad"),
         (Raw([sse({"error": {"code": "401", "message": "Who?"}})]), "AUTH", "Who?"),
+        (refusal(403, 'm requires moderation. Your input was flagged for "x"'), "CONTENT_FILTER", "--turns 0"),
+        (refusal(400, "Invalid prompt: your prompt was flagged as violating"), "CONTENT_FILTER", "--turns 0"),
         (stream({"content": "half"}, finish="content_filter"), "CONTENT_FILTER", "--turns 0"),
     ],
 )

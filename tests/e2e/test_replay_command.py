@@ -70,6 +70,30 @@ def test_a_replay_that_the_sandbox_cannot_confine_is_refused(dsh, gap):
         assert verdicts(dsh, "--force", session) == ["same"]
 
 
+def test_what_the_sandbox_hides_is_not_copied(dsh):
+    dsh.work = dsh.user_home
+    dsh.env["DSH_HOME"] = str(dsh.work / "own")
+    (dsh.work / ".ssh").mkdir()
+    (dsh.work / ".ssh/id").write_text("private-key")
+    (dsh.work / "note").write_text("plain-note")
+    command(dsh, "auth", "add", "openai", stdin=b"sk-stored-0123456789")
+    dsh.script(bash("cat note .ssh/id own/.credentials.yaml"))
+    out = dsh.run("replay", "--json", dsh.task("Go.").session).out
+    assert "plain-note" in json.loads(out)["now"] and "private-key" not in out and "sk-stored" not in out
+
+
+@pytest.mark.parametrize("task, mode", [("Go.", "read-only"), ("/plan Go.", "workspace-write")])
+def test_a_step_that_was_read_only_is_so_again(dsh, task, mode):
+    (dsh.work / "note").write_text("old\n")
+    dsh.script(bash("rm note"))
+    session = dsh.task(task, env=dsh.env | {"DSH_PERMISSION_MODE": mode}).session
+    dsh.task("--continue", "/plan off")
+    dsh.script(bash("echo more >> note"))
+    dsh.task("--continue", "Write.", env=dsh.env | {"DSH_PERMISSION_MODE": "workspace-write"})
+    assert verdicts(dsh, "--in-place", session) == ["same", "same"]
+    assert (dsh.work / "note").read_text() == "old\nmore\nmore\n"
+
+
 def test_compacted_and_interrupted_logs(dsh):
     use_store(dsh, "jsonl", compression="none")
     dsh.script(bash("echo whole"), call("no_such_tool"))

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <filesystem>
@@ -16,14 +17,15 @@ namespace {
 int64_t nanoseconds(const timespec& time) { return time.tv_sec * 1'000'000'000 + time.tv_nsec; }
 
 Result<> copy_entry(const std::string& source, const std::string& target, const std::string& from,
-                    const std::string& to) {
+                    const std::string& to, const std::vector<std::string>& left_out) {
+  if (std::ranges::count(left_out, source) > 0) return {};
   struct stat info{};
   if (lstat(source.c_str(), &info) != 0) return errno_error(source);
   std::error_code error;
   if (S_ISDIR(info.st_mode)) {
     DSH_TRY(make_private_directories(target));
     for (const std::string& name : Folder(source).names())
-      DSH_TRY(copy_entry(join_path(source, name), join_path(target, name), from, to));
+      DSH_TRY(copy_entry(join_path(source, name), join_path(target, name), from, to, left_out));
   } else if (S_ISLNK(info.st_mode)) {
     const std::string link = fs::read_symlink(source, error);
     if (!error) fs::create_symlink(is_within(link, from) ? to + link.substr(from.size()) : link, target, error);
@@ -73,7 +75,9 @@ TreeSize measure_tree(const std::string& path) {
   return whole;
 }
 
-Result<> copy_tree(const std::string& from, const std::string& to) { return copy_entry(from, to, from, to); }
+Result<> copy_tree(const std::string& from, const std::string& to, const std::vector<std::string>& left_out) {
+  return copy_entry(from, to, from, to, left_out);
+}
 
 Result<> set_modified(const std::string& path, int64_t epoch_ms) {
   const std::array times{timespec{0, UTIME_OMIT}, timespec{epoch_ms / 1000, epoch_ms % 1000 * 1'000'000}};

@@ -33,8 +33,8 @@ struct TreeSize {
 TreeSize measure_tree(const std::string& path);
 
 // Copies the files, folders and links in `from` into the folder `to`, with their times and the files' modes. An
-// absolute link into `from` then leads into `to`.
-Result<> copy_tree(const std::string& from, const std::string& to);
+// absolute link into `from` then leads into `to`. The paths `left_out` are not copied.
+Result<> copy_tree(const std::string& from, const std::string& to, const std::vector<std::string>& left_out);
 
 Result<> set_modified(const std::string& path, int64_t epoch_ms);
 

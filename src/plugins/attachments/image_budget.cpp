@@ -80,14 +80,21 @@ void shed(Session& session, const Load& target, const Load& limit) {
   }
 }
 
-Task<> keep_within_budget(const Config& config, const Llm& llm, const PreRequest& event) {
+Task<> keep_within_budget(const Context& ctx, const Config& config, const Llm& llm, const PreRequest& event) {
   Session& session = event.agent.session();
   // Within a turn, only a new image can tip the balance.
-  if (event.at.step > 1 && load_of(unseen(session.surface().transcript->messages)).count == 0) co_return;
+  const bool has_new = load_of(unseen(session.surface().transcript->messages)).count > 0;
+  if (event.at.step > 1 && !has_new) co_return;
   const Load load = load_of(session.surface().transcript->messages);
   if (load.count == 0) co_return;
   const CallConfig call = session.surface().header->config;
   const ModelInfo model = co_await llm.model(event.agent.scope(), call.provider, call.model, event.stop);
+  if (has_new && !model.takes_images) {
+    ctx.notice(
+        fmt::format("{}/{} takes no images, so it gets only the name of yours. Change the model, or declare its image "
+                    "input in settings.yaml",
+                    call.provider, call.model));
+  }
   const Load limit{config.max_images, model.max_image_bytes.value_or(load.bytes)};
   if (model.takes_images && load.exceeds(limit)) shed(session, limit.half(), limit);
 }
@@ -103,7 +110,7 @@ Task<ErrorAction> shed_if_too_large(RequestError& event, Next<ErrorAction> next)
 }
 
 void apply(Context& ctx, const Config& config, Llm& llm) {
-  ctx.on<PreRequest>([&](const PreRequest& event) { return keep_within_budget(config, llm, event); });
+  ctx.on<PreRequest>([&](const PreRequest& event) { return keep_within_budget(ctx, config, llm, event); });
   ctx.on<RequestError>(shed_if_too_large);
 }
 

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/encoding.h"
 #include "base/os/file.h"
 #include "base/os/system.h"
 #include "base/text.h"
@@ -15,8 +14,6 @@
 
 namespace dsh {
 namespace {
-
-constexpr size_t max_dotenv_bytes = 1 << 20;
 
 struct Config {
   std::string path = ".credentials.yaml";
@@ -35,9 +32,7 @@ bool steers_the_harness(std::string_view name) {
 
 Dotenv read_dotenv(const Context& ctx, const std::string& folder) {
   Dotenv file{os::join_path(folder, ".env"), {}};
-  const Result<os::File> opened = os::File::open_to_read(file.path);  // It is often a virtual environment's folder.
-  const Result<DecodedText> decoded = decode_text(opened ? opened->read(0, max_dotenv_bytes).value_or("") : "");
-  if (decoded) file.values = parse_dotenv(decoded->text);
+  file.values = read_dotenv_file(file.path);
   for (const auto& [name, value] : file.values) {
     if (!steers_the_harness(name) || os::env(name).value_or("") == value) continue;
     // Its key may be meant for that other endpoint, and must not go to this one.
@@ -106,13 +101,10 @@ class LocalCredentials : public Credentials {
   // A project's file often sets OPENAI_BASE_URL for its own code, and its OPENAI_API_KEY is then meant for that place.
   Credential from_dotenv(const Dotenv& file, const std::string& name) {
     if (!file.values.contains(name)) return {};
-    const std::string maker = name.substr(0, name.find('_')) + '_';
-    for (const auto& [other, value] : file.values) {
-      const bool is_address = other.ends_with("_BASE_URL") || other.ends_with("_API_BASE") || other.ends_with("_HOST");
-      if (!is_address || !other.contains(maker) || os::env(other).value_or("") == value) continue;
+    if (const auto other = other_address_for(file.values, name)) {
       if (told_of_.insert(file.path + name).second) {
         ctx_.notice(fmt::format("{} in {} is ignored, because the file sets {}, which only the environment may set",
-                                name, file.path, other));
+                                name, file.path, *other));
       }
       return {};
     }

@@ -6,6 +6,10 @@
 namespace dsh {
 
 // Lines of any other form are skipped, since the file usually belongs to some other program too.
-StringMap<std::string> parse_dotenv(std::string_view text);
+// It is empty if it cannot be read: the name is often a virtual environment's folder. Blocks.
+StringMap<std::string> read_dotenv_file(const std::string& path);
+
+// The variable, such as OPENAI_BASE_URL, with which the file aims the key `name` at a place that we do not use.
+std::optional<std::string> other_address_for(const StringMap<std::string>& file, const std::string& name);
 
 }  // namespace dsh

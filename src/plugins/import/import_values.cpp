@@ -1,7 +1,6 @@
 // Settings and credentials.
 #include <algorithm>
 
-#include "base/encoding.h"
 #include "base/os/file.h"
 #include "base/os/private_file.h"
 #include "base/text.h"
@@ -31,29 +30,29 @@ Result<Json> upstream_settings(const std::string& home, const Settings& settings
   return sections;
 }
 
-// A key that a plugin refuses would keep every later run from starting.
+// A key that a plugin refuses would keep every later run from starting. A map is sifted in its turn, so that one
+// route that is not supported does not take the others with it.
 JsonObject usable_part(const Settings& settings, const std::string& name, const JsonObject& section,
                        ValuesImport& report) {
   JsonObject usable;
-  for (const auto& [key, value] : section) {
-    usable[key] = value;
+  const auto offer = [&](JsonObject& holder, std::string_view key, const Json& value, std::string_view place) {
+    holder[key] = value;
     for (auto [reader, end] = settings.readers.equal_range(name); reader != end; ++reader) {
       const Checked mismatch = reader->second(usable);
       if (!mismatch) continue;
       // The problem may quote the value, which may be a secret.
-      report.left.push_back(
-          fmt::format("{}.{}: {} is not supported as it is", name, std::string_view(key), mismatch->path));
-      usable.erase(key);
-      break;
+      report.left.push_back(fmt::format("{}.{}: {} is not supported as it is", place, key, mismatch->path));
+      holder.erase(key);
+      return false;
     }
+    return true;
+  };
+  for (const auto& [key, value] : section) {
+    if (!offer(usable, key, value.is_object() ? JsonObject() : value, name) || !value.is_object()) continue;
+    for (const auto& [inner, entry] : value.get_object())
+      offer(usable[key].get_object(), inner, entry, fmt::format("{}.{}", name, std::string_view(key)));
   }
   return usable;
-}
-
-StringMap<std::string> dotenv_in(const std::string& home) {
-  const Result<os::File> file = os::File::open_to_read(home + "/.env");
-  const Result<DecodedText> decoded = decode_text(file ? file->read(0, max_file_bytes).value_or("") : "");
-  return parse_dotenv(decoded ? decoded->text : "");
 }
 
 }  // namespace
@@ -95,9 +94,11 @@ Result<ValuesImport> import_settings(const std::string& from_home, Settings& set
 Result<ValuesImport> import_credentials(const std::string& from_home, const std::string& to_home,
                                         Credentials& credentials) {
   ValuesImport report;
-  StringMap<std::string> secrets = dotenv_in(from_home);
-  std::erase_if(secrets,
-                [](const auto& entry) { return !entry.first.ends_with("_KEY") && !entry.first.ends_with("_TOKEN"); });
+  StringMap<std::string> secrets;
+  const StringMap<std::string> dotenv = read_dotenv_file(from_home + "/.env");
+  for (const auto& [name, secret] : dotenv) {
+    if (name.ends_with("_KEY") || name.ends_with("_TOKEN")) secrets[name] = secret;
+  }
   const Json file = DSH_TRY(read_yaml_file(from_home + "/.credentials.yaml")).value;
   if (const JsonObject* refs = member(file, "refs").if_object()) {
     for (const auto& [name, secret] : *refs) secrets[name] = string_of(secret);
@@ -107,11 +108,13 @@ Result<ValuesImport> import_credentials(const std::string& from_home, const std:
       report.left.push_back(fmt::format("{}: sign-ins are not carried over", std::string_view(record.key())));
   }
   const std::vector<std::string> stored = DSH_TRY(credentials.stored_names());
-  const StringMap<std::string> own_dotenv = dotenv_in(to_home);
+  const StringMap<std::string> own_dotenv = read_dotenv_file(to_home + "/.env");
   for (const auto& [name, secret] : secrets) {
     if (secret.empty()) continue;
     if (std::ranges::count(stored, name) > 0 || own_dotenv.contains(name)) {
       report.left.push_back(name + ": you have that key already");
+    } else if (const auto address = other_address_for(dotenv, name)) {
+      report.left.push_back(fmt::format("{}: it is meant for the {} in that .env; export that first", name, *address));
     } else {
       DSH_TRY(credentials.store(name, secret));
       report.added.push_back(name);

@@ -12,6 +12,8 @@
 namespace dsh::import {
 namespace {
 
+constexpr int levels_above_session = 2;  // sessions/<project>/<id>
+
 class FileReader : public LogReader {
  public:
   FileReader(os::File file, jsonl::Compression compression) : file_(std::move(file)), units_(file_, compression, 0) {}
@@ -109,21 +111,22 @@ int generation_of(std::string_view name) {
   return std::string_view(end, name.end()) == ".jsonl" ? generation : -1;
 }
 
+void add_logs_in(const std::string& folder, int levels, std::vector<Source>& sources) {
+  const std::vector<std::string> names = os::list_directory(folder);
+  if (const auto latest = std::ranges::max_element(names, {}, generation_of);
+      latest != names.end() && generation_of(*latest) >= 0)
+    sources.push_back(file_source(os::join_path(folder, *latest)));
+  if (levels == 0) return;
+  for (const std::string& name : names) add_logs_in(os::join_path(folder, name), levels - 1, sources);
+}
+
 }  // namespace
 
 Source file_source(std::string path) { return {path, std::bind_front(open_file, path)}; }
 
 std::vector<Source> folder_sources(const std::string& root) {
   std::vector<Source> sources;
-  for (const std::string& project : os::list_directory(root)) {
-    for (const std::string& session : os::list_directory(os::join_path(root, project))) {
-      const std::string folder = fmt::format("{}/{}/{}", root, project, session);
-      const std::vector<std::string> names = os::list_directory(folder);
-      const auto latest = std::ranges::max_element(names, {}, generation_of);
-      if (latest != names.end() && generation_of(*latest) >= 0)
-        sources.push_back(file_source(os::join_path(folder, *latest)));
-    }
-  }
+  add_logs_in(root, levels_above_session, sources);
   return sources;
 }
 

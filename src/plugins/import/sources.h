@@ -21,7 +21,7 @@ struct Source {
 };
 
 Source file_source(std::string path);
-// The latest generation of each log under `<root>/<project>/<id>/`. Blocks.
+// The latest generation of each log in `root`, which is the folder of a session, a project or a store. Blocks.
 std::vector<Source> folder_sources(const std::string& root);
 Task<std::vector<Source>> store_sources(SessionStore& store);
 

@@ -31,6 +31,8 @@ std::optional<int64_t> number_after(std::string_view message, std::initializer_l
 
 std::string code_for(int status, std::string_view complaint) {
   const std::string words = text::replace_all(text::lower_ascii(complaint), "_", " ");
+  // OpenRouter's moderation answers 403.
+  if (mentions(words, {"input was flagged", "prompt was flagged", "data inspection failed"})) return "CONTENT_FILTER";
   if (status == 401 || status == 403 || mentions(words, {"api key not valid", "valid api key"})) return "AUTH";
   // Gemini words a limit for each minute as a spent quota, and names the wait.
   if (status == 429 && words.contains("retrydelay")) return "RATE_LIMIT";

@@ -5,6 +5,7 @@
 #include "base/os/system.h"
 #include "base/text.h"
 #include "plugins/agent/events.h"
+#include "plugins/session/records.h"
 
 namespace dsh {
 namespace {
@@ -57,6 +58,8 @@ class Driver {
       results_.push_back(move_folder(outcome_of(*result), new_folder(), old_folder()));
   }
 
+  bool step_was_read_only() const { return step_was_read_only_; }
+
   Task<> run(Stop stop) {
     LogPage page;
     while (!page.is_last) {
@@ -76,7 +79,10 @@ class Driver {
   const std::string& new_folder() const { return agent_.session().header().cwd; }
 
   void hear_recorded(const SessionEvent& event) {
+    if (event.type == "sandbox/mode") narrowed_ = member(data_as_json(event), "mode") == "read-only";
+    if (event.type == "plan/mode") planning_ = member(data_as_json(event), "active") == true;
     if (const auto* reply = event.as<logged::AssistantMessage>()) {
+      step_was_read_only_ = narrowed_ || planning_;
       answered_ = 0;
       for (const ToolCallBlock* call : blocks_of<ToolCallBlock>(reply->message.content))
         step_.push_back({.at = reply->at, .call = *call, .reason = "it has no recorded result"});
@@ -132,12 +138,15 @@ class Driver {
   std::vector<CallReport> step_;
   size_t answered_ = 0;
   std::vector<std::string> results_;
+  bool narrowed_ = false;
+  bool planning_ = false;
+  bool step_was_read_only_ = false;
 };
 
 }  // namespace
 
 // The work takes the place of a turn's first step. So the agent counts as busy, and nothing wakes it to ask a model.
-Task<> rerun_calls(Rerun rerun, Agent& agent, Tools& tools, Stop stop) {
+Task<> rerun_calls(Rerun rerun, Agent& agent, Tools& tools, SandboxPolicy& policies, Stop stop) {
   Driver driver(rerun, agent, tools);
   std::optional<Result<>> outcome;
   Effect hearing = agent.context().on<SessionAppended>(std::bind_front(&Driver::hear_live, &driver));
@@ -150,7 +159,12 @@ Task<> rerun_calls(Rerun rerun, Agent& agent, Tools& tools, Stop stop) {
     co_return {StepVerdict::reject};
   };
   Effect driving = agent.context().on<PreStep>(drive, {.prepend = true});
+  // What the sandbox refused the first time must not happen now.
+  Effect ban =
+      policies.add_ban(agent.context(), {[&](const Session& /*session*/) { return driver.step_was_read_only(); },
+                                         "the session was read-only at this step"});
   const Finally detach([&] {
+    ban.undo();
     hearing.undo();
     driving.undo();
   });

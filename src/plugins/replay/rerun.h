@@ -1,6 +1,7 @@
 // Runs a log's tool calls again, through today's tools, and compares the results. No model takes part.
 #pragma once
 
+#include "plugins/sandbox/policy.h"
 #include "plugins/tools/tools.h"
 
 namespace dsh {
@@ -34,6 +35,6 @@ struct Rerun {
 };
 
 // `agent` is new, and works in the folder that stands in for the log's own. Fails with DAMAGED after the valid part.
-Task<> rerun_calls(Rerun rerun, Agent& agent, Tools& tools, Stop stop);
+Task<> rerun_calls(Rerun rerun, Agent& agent, Tools& tools, SandboxPolicy& policies, Stop stop);
 
 }  // namespace dsh

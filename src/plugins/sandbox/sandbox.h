@@ -37,6 +37,8 @@ class Sandbox {
   virtual Task<Confined> confine(Policy policy, std::vector<std::string> argv) = 0;
   // Opaque. Once it changes, what was confined earlier no longer keeps to the policy.
   virtual std::string footing(const Policy& /*policy*/) const { return ""; }
+  // The real paths that a confined command cannot read.
+  virtual std::vector<std::string> hidden_paths() const { return {}; }
 };
 
 // The path of dsh-world, which is installed beside this program.

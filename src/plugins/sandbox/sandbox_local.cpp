@@ -116,14 +116,20 @@ class LocalSandbox : public Sandbox {
   std::string footing(const Policy& policy) const override {
     if (policy.mode == SandboxMode::danger_full_access) return "";
     std::string identities = os::identity_of(policy.workspace);
-    for (const std::string& path : paths_to_hide()) identities.append(" ").append(os::identity_of(path));
+    for (const std::string& path : paths_to_hide(own_paths_)) identities.append(" ").append(os::identity_of(path));
     return identities;
   }
 
+  Words hidden_paths() const override {
+    Words present;
+    for (const std::string& path : paths_to_hide(find_own_paths())) add_if_present(present, path);
+    return present;
+  }
+
  private:
-  Words paths_to_hide() const {
+  // `paths`, and the user's stores of secrets.
+  Words paths_to_hide(Words paths) const {
     const std::string home = os::user_home();
-    Words paths = own_paths_;
     for (const char* store : secret_stores) {
       if (std::ranges::count(config_.unhide, store) == 0) paths.push_back(os::join_path(home, store));
     }
@@ -153,7 +159,7 @@ class LocalSandbox : public Sandbox {
     }
     add_if_present(paths.revealed, launch_.spill_folder());
     add_if_present(paths.revealed, launch_.skills_folder());
-    for (const std::string& path : paths_to_hide()) add_if_present(paths.hidden, path);
+    for (const std::string& path : paths_to_hide(own_paths_)) add_if_present(paths.hidden, path);
     if (paths.writable.empty() && is_below_any(policy.workspace, paths.hidden))
       paths.revealed.push_back(policy.workspace);
     return paths;

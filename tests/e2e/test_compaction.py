@@ -9,6 +9,7 @@ import pytest
 
 from harness import bash, call, check_log, check_prefixes, read_records, refusal, say, wait_for
 from model import Raw
+from tooling import make_files
 
 SILENT_OVERFLOW = "The prompt is too long."
 
@@ -65,6 +66,30 @@ def test_a_long_task_goes_through_many_compactions(dsh):
     assert f"<compacted-summary>\nnotes {len(server.summaries)}\n" in last[1]["content"]
     assert last[1]["content"].count("Keep the frobnicator blue.") == 1
     assert "step-59" in last[-1]["content"] and last[2]["role"] == "assistant"
+
+
+def test_notes_and_attached_files_leave_room_in_a_small_window(dsh):
+    skills = {f".claude/skills/s{n}.md": f"---\ndescription: {'word ' * 60}\n---\nDo it." for n in range(200)}
+    make_files(dsh.work, {**skills, "AGENTS.md": "rule\n" * 12000})
+    make_files(dsh.home, {"memory/user.md": "note\n" * 12000, "settings.yaml": "memory: {enabled: true}"})
+    server = Server(dsh, printing(10))
+    run = dsh.task("Go.")
+    assert "a quarter of the model's window" in run.err and "an eighth of the model's window" in run.err
+    assert not server.refused and text_of(server.accepted[-1].json).count(": word") == 200
+
+
+def test_attached_files_share_part_of_the_window(dsh):
+    make_files(dsh.work, {name: "text " * 10000 for name in "abcd"})
+    server = Server(dsh, [])
+    dsh.task("Compare @a @b @c @d")
+    assert not server.refused and text_of(server.accepted[0].json).count("The first 6400 of 50000 bytes") == 4
+
+
+def test_outdated_instructions_are_compacted_before_they_overflow(dsh):
+    make_files(dsh.work, {"AGENTS.md": "rule " * 1600})
+    server = Server(dsh, [bash(f"echo {n} >> AGENTS.md") for n in range(12)])
+    dsh.task("Go.")
+    assert server.summaries and not server.refused
 
 
 def test_only_a_compaction_breaks_the_cached_prefix(dsh):

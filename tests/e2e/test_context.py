@@ -84,7 +84,9 @@ def test_a_subfolders_instructions_come_when_a_file_in_it_is_read(dsh):
     assert [note_names(dsh, index) for index in range(4)] == [[], *[[str(nested)]] * 3]
 
 
-@pytest.mark.parametrize("kind", ["binary", "fifo", "huge", "dangling", "secret", "credentials"])
+@pytest.mark.parametrize(
+    "kind", ["binary", "fifo", "huge", "dangling", "secret", "credentials", "environment", "hidden"]
+)
 def test_a_broken_instruction_file_is_named_once_and_skipped(dsh, kind):
     path = dsh.work / "AGENTS.md"
     secret = put(dsh.user_home / ".ssh/id_rsa", "PRIVATE-WORDS")
@@ -96,11 +98,27 @@ def test_a_broken_instruction_file_is_named_once_and_skipped(dsh, kind):
         "dangling": lambda: path.symlink_to("gone.md"),
         "secret": lambda: path.symlink_to(secret),
         "credentials": lambda: path.symlink_to(credentials),
+        "environment": lambda: path.symlink_to(f"/proc/{os.getpid()}/environ"),
+        "hidden": lambda: path.symlink_to(put(dsh.work / "private/notes.md", "PRIVATE-WORDS")),
     }[kind]()
+    dsh.patch({"id": "sandbox", "config": {"hide": [str(dsh.work / "private")]}})
     put(dsh.work / "CLAUDE.md", "Still here.")
     dsh.script(bash("true"))
     assert dsh.task("Go.").err.count(f"skipping {path}: ") == 1
     assert note_names(dsh) == [str(dsh.work / "CLAUDE.md")] and b"PRIVATE" not in dsh.model.requests[-1].body
+
+
+def test_instructions_and_skills_need_no_running_sandbox(dsh):
+    dsh.patch({"id": "sandbox", "config": {"backend": "bubblewrap", "bubblewrapPath": "/absent"}})
+    (dsh.work / "CLAUDE.md").symlink_to(put(dsh.work / "docs/rules.md", "Use tabs."))
+    put(dsh.work / ".claude/skills/a/SKILL.md", skill("a"))
+    assert "skipping" not in dsh.task("Go.").err and note_names(dsh) == [str(dsh.work / "CLAUDE.md"), "skills"]
+
+
+def test_front_matter_may_hold_prose_that_is_not_yaml(dsh):
+    put(dsh.work / ".claude/skills/a.md", skill("a", "Use when: this,\n  or that.", extra="when_to_use: If: asked\n"))
+    dsh.task("Go.")
+    assert "- a: Use when: this, or that.\n" in said(dsh)[0]
 
 
 def test_instructions_past_the_limit_are_cut_with_a_word_to_both(dsh):

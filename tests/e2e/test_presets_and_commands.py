@@ -74,6 +74,8 @@ def test_help_lists_commands_and_leaves_no_session(dsh):
     [
         ("Fix $ARGUMENTS now.", "/do issue 12", "Fix issue 12 now."),
         ("From $1 to $2, for $10 or $3.", '/do "a b" $1', "From a b to $1, for $10 or $3."),
+        ("$3 $2 $1", "/do\u3000a\tb\nc", "c b a"),
+        ("---\nallowed-tools: Bash(npm run: *)\n---\nHi.", "/do", "Hi."),
         ("Review.", "/do the parser", "Review.\n\nthe parser"),
     ],
 )
@@ -88,8 +90,17 @@ def test_a_project_cannot_redefine_a_built_in_command(dsh):
     assert dsh.task("/plan").out.startswith("Plan mode is on") and not dsh.requests
 
 
+@pytest.mark.parametrize("args", [["--preset", "minimal", "/plan it"], ["/Plan it"], ["/plna it"], ["/plan: it"]])
+def test_a_plan_that_cannot_be_had_is_not_carried_out(dsh, args):
+    assert "UNKNOWN_COMMAND" in dsh.task(*args, expect=1).err and not dsh.requests
+
+
+def test_a_goals_subcommand_in_capitals_is_no_objective(dsh):
+    assert dsh.task("/goal Clear").out == "There is no goal.\n" and not dsh.requests
+
+
 def test_text_that_only_looks_like_a_command_goes_to_the_model(dsh):
-    for task in ("/usr/bin/env is missing", "/tmp is full"):
+    for task in ("/usr/bin/env is missing", "/tmp is full", "/health gives 500"):
         dsh.task(task)
         assert said(dsh) == [task]
     assert 'did you mean "compact"' in dsh.task("/compcat", expect=1).err

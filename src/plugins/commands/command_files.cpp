@@ -12,13 +12,14 @@ namespace {
 
 constexpr int most_subfolder_levels = 2;
 
-// Split at spaces outside double quotes.
+// Split at white space outside double quotes.
 std::vector<std::string> words_of(std::string_view args) {
   std::vector<std::string> words;
   while (!(args = text::trim(args)).empty()) {
     const bool quoted = args.starts_with('"');
     args.remove_prefix(quoted ? 1 : 0);
-    words.emplace_back(text::take_until(args, quoted ? '"' : ' '));
+    words.emplace_back(args.substr(0, args.find_first_of(quoted ? "\"" : " \t\r\n")));
+    args.remove_prefix(std::min(words.back().size() + 1, args.size()));
   }
   return words;
 }

@@ -1,5 +1,6 @@
 #include "plugins/commands/commands.h"
 
+#include "base/os/file.h"
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
@@ -71,7 +72,11 @@ Task<StringMap<Registry<Command>::Found>> Commands::list(Agent& agent, Stop stop
 }
 
 Task<std::optional<std::string>> Commands::run(Agent& agent, std::string line, Stop stop) const {
+  constexpr std::string_view wide_space = "\u3000";  // As Chinese and Japanese keyboards type it.
+  line = std::string(text::trim(line));
   if (!line.starts_with('/')) co_return std::nullopt;
+  if (const size_t at = line.find(wide_space); at < line.find_first_of(" \t\r\n"))
+    line.replace(at, wide_space.size(), " ");
   const size_t name_end = std::min(line.find_first_of(" \t\r\n"), line.size());
   const std::string name = line.substr(1, name_end - 1);
   if (name.contains('/')) co_return std::nullopt;
@@ -80,12 +85,16 @@ Task<std::optional<std::string>> Commands::run(Agent& agent, std::string line, S
   if (!command) {
     const auto all = co_await list(agent, stop);
     if (!all.contains(name)) {
-      std::vector<std::string_view> names;
-      names.reserve(all.size());
-      for (const auto& [known, unused] : all) names.push_back(known);
+      if (added_names_.contains(name))
+        co_return fail("UNKNOWN_COMMAND", "this session's preset has no command /{}; /help lists them", name);
+      std::vector<std::string_view> names(added_names_.begin(), added_names_.end());
+      for (const auto& [known, unused] : all) {
+        if (name_end == line.size()) names.push_back(known);
+      }
       const std::string hint = text::suggestion(name, names);
-      if (hint.empty() || name_end < line.size()) co_return std::nullopt;
-      co_return fail("UNKNOWN_COMMAND", "there is no command /{}{}; /help lists them", name, hint);
+      if (hint.empty() || os::is_listed("/" + name)) co_return std::nullopt;
+      co_return fail("UNKNOWN_COMMAND",
+                     "there is no command /{}{}; /help lists them. If it is a task, put a word before it", name, hint);
     }
     command = all.at(name);
   }

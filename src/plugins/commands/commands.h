@@ -1,6 +1,8 @@
 // The `commands` service: what a person can type after a slash, in any front end.
 #pragma once
 
+#include <set>
+
 #include "kernel/registry.h"
 #include "plugins/agent/agent.h"
 
@@ -28,6 +30,7 @@ class Commands {
   static constexpr std::string_view key = "commands";
 
   Result<Effect> add(Context& ctx, std::string name, Command command) {
+    added_names_.insert(name);
     return commands_.add(ctx, std::move(name), std::move(command));
   }
   // An added command wins over a source's of the same name, so a project cannot redefine one.
@@ -37,12 +40,14 @@ class Commands {
 
   Task<StringMap<Registry<Command>::Found>> list(Agent& agent, Stop stop) const;
   // Runs `/name args`, and logs it. Returns nothing if the line is not a command but text for the model, as
-  // `/usr/bin is full` is. Fails as the command does, or with UNKNOWN_COMMAND for a near miss.
+  // `/usr/bin is full` is. Fails as the command does, or with UNKNOWN_COMMAND for a near miss or a command of
+  // another preset: as a task, `/plna this` would be carried out.
   Task<std::optional<std::string>> run(Agent& agent, std::string line, Stop stop) const;
 
  private:
   Registry<Command> commands_{"command"};
   Registry<CommandSource> sources_{"source of commands"};
+  std::set<std::string> added_names_;  // In any scope.
 };
 
 }  // namespace dsh

@@ -1,4 +1,6 @@
 // Keeps a session inside its window: prunes long results, and if that is not enough, summarises the older steps.
+#include <set>
+
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
@@ -53,12 +55,20 @@ struct SpanSize {
   int64_t gain = 0;  // Without what will be there again afterwards.
 };
 
-SpanSize size_of(Span span) {
+// Of the first `length` messages. Only the latest version of a note comes back.
+SpanSize size_of(Span history, size_t length) {
   SpanSize size;
-  for (const auto& message : span) {
-    const int64_t tokens = estimate_tokens(*message);
+  std::set<std::pair<std::string_view, std::string_view>> notes;
+  for (size_t index = history.size(); index-- > 0;) {
+    const Message& message = *history[index];
+    const bool comes_back =
+        is_context_note(message)
+            ? notes.emplace(message.source.plugin, string_of(message.source.details.at("noteId"))).second
+            : is_checkpoint(message);
+    if (index >= length) continue;
+    const int64_t tokens = estimate_tokens(message);
     size.tokens += tokens;
-    size.gain += is_context_note(*message) || is_checkpoint(*message) ? 0 : tokens;
+    size.gain += comes_back ? 0 : tokens;
   }
   return size;
 }
@@ -187,7 +197,7 @@ class BasicCompaction : public Compaction {
     SummaryOrder order{.span = span,
                        .model = header->config,
                        .window = use.window.value_or(assumed_window),
-                       .tokens = use.scaled(estimate_tokens(*header) + size_of(span).tokens),
+                       .tokens = use.scaled(estimate_tokens(*header) + size_of(span, span.size()).tokens),
                        .retries = policy.retries};
     order.model.max_tokens = std::min(policy.max_tokens, order.window / summaries_per_window);
     if (policy.model.empty()) co_return order;
@@ -215,7 +225,7 @@ class BasicCompaction : public Compaction {
     const auto length =
         static_cast<ptrdiff_t>(span_length(history, part_of(plan.retained, 1 / use.scale), plan.keep_last_step));
     const std::vector span(history.begin(), history.begin() + length);
-    const SpanSize size = size_of(span);
+    const SpanSize size = size_of(history, span.size());
     if (use.scaled(size.gain) < plan.least_gain) co_return 0;
 
     const logged::CompactionStart start{

@@ -15,6 +15,7 @@ namespace {
 
 constexpr std::string_view spaces = " \t\r\n";
 constexpr size_t most_mentions = 1000;  // Each costs a stat, and a pasted log may hold many.
+constexpr double part_of_window = 0.4;  // For the text files of one message.
 constexpr size_t longest_path = 4096;
 constexpr auto image_endings = std::to_array<std::string_view>({".png", ".jpg", ".jpeg", ".gif", ".webp"});
 // What may follow a mention in a sentence. Chinese has no space after these.
@@ -67,13 +68,18 @@ struct References {
   Fs& fs;
   SandboxPolicy& policies;
   Attachments& attachments;
+  LoggedContext& context;
 
   Task<StepDecision> attach(PreStep& step, Next<StepDecision> next) const {
     StepDecision decision = co_await next();
     std::vector<Message> messages;
     for (Message& message : decision.messages) {
-      for (const std::string& path : files_in(message, step.agent.session().header().cwd)) {
-        Result<Message> attached = co_await attempt(load(step.agent, path, step.stop));
+      const std::vector<std::string> paths = files_in(message, step.agent.session().header().cwd);
+      for (const std::string& path : paths) {
+        const size_t share =
+            (co_await context.window(step.agent, step.stop))
+                .bytes(part_of_window / static_cast<double>(paths.size()), static_cast<size_t>(config.max_bytes));
+        Result<Message> attached = co_await attempt(load(step.agent, path, share, step.stop));
         if (step.stop.stop_requested()) co_return aborted();
         if (!attached) ctx.notice(fmt::format("{} is not attached: {}", path, attached.error().message));
         if (attached) messages.push_back(std::move(*attached));
@@ -100,11 +106,11 @@ struct References {
     return paths;
   }
 
-  Task<Message> load(const Agent& agent, std::string path, Stop stop) const {
+  Task<Message> load(const Agent& agent, std::string path, size_t max_text_bytes, Stop stop) const {
     const std::string lower = text::lower_ascii(path);
     const bool is_image =
         std::ranges::any_of(image_endings, [&](std::string_view ending) { return lower.ends_with(ending); });
-    const size_t limit = is_image ? attachments.max_image_bytes() + 1 : static_cast<size_t>(config.max_bytes);
+    const size_t limit = is_image ? attachments.max_image_bytes() + 1 : max_text_bytes;
     FileSlice file = co_await fs.read(policies.for_session(agent.session()), path, 0, limit, stop);
     if (is_image) {
       Message message =
@@ -123,8 +129,10 @@ struct References {
   }
 };
 
-void apply(Context& ctx, const Config& config, Fs& fs, SandboxPolicy& policies, Attachments& attachments) {
-  ctx.on<PreStep>(std::bind_front(&References::attach, &ctx.own<References>(ctx, config, fs, policies, attachments)));
+void apply(Context& ctx, const Config& config, Fs& fs, SandboxPolicy& policies, Attachments& attachments,
+           LoggedContext& context) {
+  ctx.on<PreStep>(
+      std::bind_front(&References::attach, &ctx.own<References>(ctx, config, fs, policies, attachments, context)));
 }
 
 }  // namespace

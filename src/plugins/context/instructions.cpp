@@ -15,6 +15,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
+constexpr double part_of_window = 0.25;
+
 struct Config {
   Words root_markers{".git"};
   int max_bytes = 64 << 10;
@@ -59,15 +61,17 @@ class Instructions {
       }
     }
     Notes notes;
-    auto room = static_cast<size_t>(config_.max_bytes);
+    const size_t limit = request.window.bytes(part_of_window, static_cast<size_t>(config_.max_bytes));
+    size_t room = limit;
     for (auto file = found.rbegin(); file != found.rend(); ++file) {
       const std::string_view kept = text::head(file->text, room);
       room -= kept.size();
       std::string text = fmt::format("{}\n\n{}", file->heading, kept);
       if (kept.size() < file->text.size()) {
         files_.skip("the end of " + file->path,
-                    fmt::format("instructions are limited to {} bytes in all (maxBytes of the row agent-instructions)",
-                                config_.max_bytes));
+                    fmt::format("instructions are limited to {} bytes in all ({})", limit,
+                                std::cmp_less(limit, config_.max_bytes) ? "a quarter of the model's window"
+                                                                        : "maxBytes of the row agent-instructions"));
         text += "\n[Cut short. Read the file for the rest.]";
       }
       notes.emplace(notes.begin(), file->path, std::move(text));

@@ -3,10 +3,13 @@
 #include "base/text.h"
 #include "kernel/plugin.h"
 #include "plugins/agent/per_agent.h"
+#include "plugins/llm/llm.h"
 #include "plugins/session/sessions.h"
 
 namespace dsh {
 namespace {
+
+constexpr double bytes_per_token = 4;
 
 // The notes in the model's history, by source and id.
 struct InSight {
@@ -54,8 +57,8 @@ Message note_message(const std::string& source, const std::string& id, std::stri
   return message;
 }
 
-void apply(Context& ctx, Sessions& sessions) {
-  const auto& context = ctx.provide<LoggedContext>();
+void apply(Context& ctx, Sessions& sessions, Llm& llm) {
+  const auto& context = ctx.provide<LoggedContext>(llm);
   sessions.project<InSight>(ctx);
   auto& compactions_seen = ctx.own<PerAgent<int>>(ctx);
 
@@ -86,7 +89,20 @@ std::string tagged(std::string_view tag, std::string_view name, std::string_view
                      text::replace_all(body, fmt::format("</{}>", tag), fmt::format("<\\/{}>", tag)));
 }
 
+size_t Window::bytes(double part, size_t most) const {
+  if (tokens.value_or(0) <= 0) return most;
+  return std::min(most, static_cast<size_t>(static_cast<double>(*tokens) * bytes_per_token * part));
+}
+
+Task<Window> LoggedContext::window(const Agent& agent, Stop stop) const {
+  // A failure is the request's to report.
+  const Result<ModelInfo> model =
+      co_await attempt(llm_.model(agent.scope(), agent.model().provider, agent.model().model, std::move(stop)));
+  co_return {model ? model->context_window : std::nullopt};
+}
+
 Task<std::vector<Message>> LoggedContext::updates(Agent& agent, bool everything, bool starts_turn, Stop stop) const {
+  const Window room = co_await window(agent, stop);
   std::vector<Message> messages;
   for (const auto& [name, listed] : sources_.visible(agent.scope())) {
     if (sources_.find(agent.scope(), name) != listed) continue;  // Unloaded while an earlier one was asked.
@@ -96,7 +112,7 @@ Task<std::vector<Message>> LoggedContext::updates(Agent& agent, bool everything,
 
     const auto& by_source = (co_await agent.session().view<InSight>())->notes;
     auto shown = by_source.contains(name) ? by_source.at(name) : StringMap<InSight::Note>();
-    NoteRequest request{agent, {}, starts_turn, stop};
+    NoteRequest request{agent, {}, starts_turn, stop, room};
     for (const auto& [id, note] : shown) request.in_sight.push_back(id);
     const Result<Notes> notes = co_await attempt(source.notes(request));
     if (stop.stop_requested()) co_return aborted();

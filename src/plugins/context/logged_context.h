@@ -7,14 +7,25 @@
 
 namespace dsh {
 
+class Llm;
+
 // From a note's id, such as a file's path, to its text.
 using Notes = std::vector<std::pair<std::string, std::string>>;
+
+// The model's context window. What comes back after each compaction must leave most of it free.
+struct Window {
+  std::optional<int64_t> tokens;
+
+  // The bytes of text that fill about `part` of it, or `most` if that is less.
+  size_t bytes(double part, size_t most) const;
+};
 
 struct NoteRequest {
   Agent& agent;
   std::vector<std::string> in_sight;  // The ids of this source's notes that the model has now.
   bool starts_turn = false;
   Stop stop;
+  Window window;
 };
 
 enum class Refresh : uint8_t { each_turn, each_step };
@@ -31,14 +42,19 @@ class LoggedContext {
  public:
   static constexpr std::string_view key = "loggedContext";
 
+  explicit LoggedContext(const Llm& llm) : llm_(llm) {}
+
   Result<Effect> add(Context& ctx, std::string name, ContextSource source) {
     return sources_.add(ctx, std::move(name), std::move(source));
   }
   // The messages that bring the model up to date. With `everything`, those sources are asked too that refresh each
   // turn.
   Task<std::vector<Message>> updates(Agent& agent, bool everything, bool starts_turn, Stop stop) const;
+  // That of the agent's next request.
+  Task<Window> window(const Agent& agent, Stop stop) const;
 
  private:
+  const Llm& llm_;
   Registry<ContextSource> sources_{"context source"};
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/encoding.h"
 #include "base/os/file.h"
+#include "base/os/linkless_file.h"
 #include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
@@ -22,7 +23,6 @@ class CachedFiles : public TextFiles {
       : ctx_(ctx), fs_(fs), policies_(policies), launch_(launch) {}
 
   Task<std::shared_ptr<const std::string>> read(const Agent& agent, std::string path, Stop stop) override {
-    // Asked here first, so that a project without such files does not wait for the sandbox to start.
     if (!os::is_listed(path)) co_return nullptr;
     const Result<os::FileStatus> status = os::status(path);
     if (!status) {
@@ -64,10 +64,23 @@ class CachedFiles : public TextFiles {
     std::string bytes;
     if (os::is_within(os::normal_path(path), launch_.home)) {
       bytes = co_await os::read_file(path, max_file_bytes);
+    } else if (Result<std::string> shared = read_if_shared(path)) {
+      bytes = std::move(*shared);
     } else {
       bytes = (co_await fs_.read(policies_.for_session(agent.session()), path, 0, max_file_bytes, stop)).bytes;
     }
     co_return text::replace_all((co_await decode_text(bytes)).text, "\r\n", "\n");
+  }
+
+  // So that the first request need not wait for the sandbox to start.
+  Result<std::string> read_if_shared(const std::string& path) const {
+    const std::string real = DSH_TRY(os::real_path(path));
+    const auto* sandbox = ctx_.find<Sandbox>();
+    std::vector<std::string> apart = sandbox ? sandbox->hidden_paths() : std::vector<std::string>{"/"};
+    apart.insert(apart.end(), {"/dev", "/proc"});
+    if (std::ranges::any_of(apart, [&](const std::string& folder) { return os::is_within(real, folder); }))
+      return fail("FS_SANDBOX_DENIED", "only the sandbox can tell");
+    return os::read_linkless_file(real, max_file_bytes);
   }
 
   const Context& ctx_;
@@ -91,9 +104,17 @@ std::string with_quoted_values(std::string_view yaml) {
     std::string_view value = line;
     const std::string_view key = text::take_until(value, ':');
     value = text::trim(value);
-    const bool is_prose = (key == "description" || key == "argument-hint") && !value.empty() &&
-                          !std::string_view("\"'|>").contains(value.front()) && !yaml.starts_with(' ');
-    quoted += is_prose ? fmt::format("{}: {}\n", key, to_json_text(std::string(value))) : fmt::format("{}\n", line);
+    const bool is_prose = key == "description" || key == "argument-hint" ||
+                          (value.contains(": ") && !value.starts_with('[') && !value.starts_with('{') &&
+                           key.find_first_of(" \t#") == std::string_view::npos);
+    if (!is_prose || value.empty() || std::string_view("\"'|>").contains(value.front())) {
+      quoted.append(line) += '\n';
+      continue;
+    }
+    std::string prose(value);
+    std::string line_ends = "\n";  // As many as before, so that errors name the right line.
+    for (; yaml.starts_with(' '); line_ends += '\n') prose.append(" ").append(text::trim(text::take_line(yaml)));
+    quoted += fmt::format("{}: {}{}", key, to_json_text(prose), line_ends);
   }
   return quoted;
 }
@@ -116,12 +137,13 @@ Result<Markdown> parse_markdown(std::string_view text, std::string_view file_nam
   while (!rest.empty()) {
     const std::string_view line = text::take_line(rest);
     if (line.starts_with("---") && text::trim(line) == "---")
-      return Markdown{DSH_TRY(parse_yaml(with_quoted_values(yaml), file_name)).value, std::string(text::trim(rest))};
+      return Markdown{DSH_TRY(parse_yaml(with_quoted_values(yaml), file_name.substr(file_name.rfind('/') + 1))).value,
+                      std::string(text::trim(rest))};
     yaml.append(line) += '\n';
   }
   return fail("INVALID_CONFIG", "its front matter has no closing line of ---");
 }
 
-Plugin text_files_plugin() { return define_plugin<apply>(); }
+Plugin text_files_plugin() { return define_plugin<apply>({.finds = {Sandbox::key}}); }
 
 }  // namespace dsh

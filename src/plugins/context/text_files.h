@@ -1,5 +1,5 @@
 // The `textFiles` service: reads the files that people write for the model, such as instructions and skills.
-// A project's file may be a link to a secret, so it is read in the sandbox. Only the harness's own home is not.
+// A project's file may be a link to a secret, so only what the sandbox shows is read, and the harness's own home.
 #pragma once
 
 #include "base/yaml.h"

@@ -1,4 +1,5 @@
 // `/goal`
+#include "base/text.h"
 #include "kernel/plugin.h"
 #include "plugins/commands/commands.h"
 #include "plugins/goal/goal.h"
@@ -8,12 +9,13 @@ namespace {
 
 Task<std::string> run(Goals& goals, CommandCall& call) {
   constexpr std::string_view edit = "edit ";
-  if (call.args == "clear") {
+  const std::string word = text::lower_ascii(call.args);
+  if (word == "clear") {
     co_await goals.clear(call.agent);
-  } else if (call.args == "pause" || call.args == "resume") {
-    co_await goals.update(call.agent, {call.args == "pause" ? GoalAction::pause : GoalAction::resume});
+  } else if (word == "pause" || word == "resume") {
+    co_await goals.update(call.agent, {word == "pause" ? GoalAction::pause : GoalAction::resume});
   } else if (const auto goal = (co_await goals.status(call.agent)).goal;
-             call.args.starts_with(edit) && goal && goal->phase != GoalPhase::complete) {
+             word.starts_with(edit) && goal && goal->phase != GoalPhase::complete) {
     co_await goals.update(call.agent, {GoalAction::edit, call.args.substr(edit.size())});
   } else if (!call.args.empty()) {
     co_await goals.create(call.agent, call.args, std::nullopt);

@@ -14,6 +14,8 @@
 namespace dsh {
 namespace {
 
+constexpr double part_of_window = 0.125;  // For each file.
+
 struct Config {
   bool enabled = false;
   int max_bytes = 16 << 10;
@@ -78,10 +80,15 @@ struct Memory {
   Task<Notes> notes(const NoteRequest& request) const {
     Notes all;
     for (const Shelf shelf : {Shelf::user, Shelf::project}) {
-      const auto text = co_await files.read(request.agent, path_of(shelf, request.agent), request.stop);
+      const std::string path = path_of(shelf, request.agent);
+      const auto text = co_await files.read(request.agent, path, request.stop);
       if (!text || text::trim(*text).empty()) continue;
+      const std::string_view kept = text::head(*text, request.window.bytes(part_of_window, text->size()));
+      const bool is_cut = kept.size() < text->size();
+      if (is_cut) files.skip("the end of " + path, "notes are limited to an eighth of the model's window");
       all.emplace_back(fmt::format("{} memory", name_of(shelf)),
-                       fmt::format("Notes from earlier sessions. They may be out of date.\n\n{}", text::trim(*text)));
+                       fmt::format("Notes from earlier sessions. They may be out of date.\n\n{}{}", text::trim(kept),
+                                   is_cut ? "\n[Cut short, for lack of room.]" : ""));
     }
     co_return all;
   }

@@ -57,8 +57,9 @@ struct Config {
 };
 
 void add_if_present(Words& paths, const std::string& path) {
+  if (!os::status(path)) return;
   const Result<std::string> real = os::real_path(path);
-  if (real && os::status(*real) && std::ranges::count(paths, *real) == 0) paths.push_back(*real);
+  if (real && std::ranges::count(paths, *real) == 0) paths.push_back(*real);
 }
 
 bool is_below_any(std::string_view path, const Words& folders) {

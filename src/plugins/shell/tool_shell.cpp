@@ -73,10 +73,12 @@ struct Outcome : ShellResult {
 
 std::string render(const Outcome& outcome) {
   if (outcome.job_id.empty()) return render_result(outcome);
-  return fmt::format("{} job {}. You will be told when it ends; job_output shows what it prints.",
-                     outcome.moved_by_user ? "The user sent this command to the background, where it goes on as"
-                                           : "Started background",
-                     outcome.job_id);
+  return fmt::format(
+      "{} job {}. job_output shows what it prints, and can wait for it. You will be told when it ends, "
+      "but it is stopped if the session ends first.",
+      outcome.moved_by_user ? "The user sent this command to the background, where it goes on as"
+                            : "Started background",
+      outcome.job_id);
 }
 
 // A command, which may outlive its call as a job.

@@ -10,6 +10,7 @@ namespace dsh {
 namespace {
 
 constexpr size_t max_catalogue_bytes = 32 << 10;
+constexpr double part_of_window = 0.1;
 
 struct Config {
   int max_description = 500;
@@ -59,16 +60,27 @@ Task<Loaded> load(const Skills& skills, const Args& args, ToolCall& call) {
                  text::suggestion(args.name, names));
 }
 
-Task<Notes> catalogue(const Config& config, const Skills& skills, const NoteRequest& request) {
+std::string catalogue_lines(const StringMap<Skill>& skills, size_t description_length) {
   std::string lines;
-  for (const auto& [name, skill] : co_await skills.list(request.agent, request.stop)) {
-    if (!skill.for_model) continue;
-    const std::string description = text::replace_all(text::trim(skill.description), "\n", " ");
-    lines += lines.size() < max_catalogue_bytes
-                 ? fmt::format("\n- {}: {}", name,
-                               text::first_characters(description, static_cast<size_t>(config.max_description)))
-                 : "\n- " + name;
+  for (const auto& [name, skill] : skills) {
+    const std::string_view description = text::first_characters(text::trim(skill.description), description_length);
+    lines +=
+        fmt::format("\n- {}{}{}", name, description.empty() ? "" : ": ", text::replace_all(description, "\n", " "));
   }
+  return lines;
+}
+
+Task<Notes> catalogue(const Config& config, const Skills& skills, const NoteRequest& request) {
+  StringMap<Skill> all = co_await skills.list(request.agent, request.stop);
+  std::erase_if(all, [](const auto& entry) { return !entry.second.for_model; });
+  const size_t room = request.window.bytes(part_of_window, max_catalogue_bytes);
+  std::string lines;
+  // Where not all fits, the descriptions are cut alike, so that no skill is worse off for its name.
+  for (auto length = static_cast<size_t>(config.max_description);; length = length * 3 / 4) {
+    lines = catalogue_lines(all, length);
+    if (lines.size() <= room || length == 0) break;
+  }
+  if (lines.size() > room) lines = lines.substr(0, lines.rfind('\n', room)) + "\n[There is no room for the others.]";
   if (lines.empty()) co_return {};
   co_return {{"skills", "Before a task that one of these skills covers, load it with the skill tool." + lines}};
 }

@@ -103,6 +103,21 @@ def test_silence_a_time_limit_and_signals(dsh):
     assert stopped[-2:] == ["$", WAITING]
 
 
+@pytest.mark.parametrize("selector", ["SelectSelector", "PollSelector", "EpollSelector"])
+def test_only_a_wait_on_the_terminal_is_a_wait_for_input(dsh, selector):
+    (dsh.work / "keys.py").write_text(
+        "import os, selectors, tty\n"
+        "tty.setcbreak(0)\n"
+        f"waiter = selectors.{selector}()\n"
+        "waiter.register(os.pipe()[0], selectors.EVENT_READ)\n"
+        "waiter.select(0.3)\n"
+        "print('ready')\n"
+        "waiter.register(0, selectors.EVENT_READ)\n"
+        "waiter.select()\n"
+    )
+    assert screens(dsh, send("python3 keys.py"))[0][-2:] == ["ready", WAITING]
+
+
 def test_a_send_can_wait_as_a_job(dsh):
     dsh.patch({"id": "terminal-bash", "merge": {"idleSilenceMs": 1}})
     *_, waited = screens(

@@ -70,6 +70,14 @@ def test_one_shot(dsh):
     assert processes_of(dsh) == {}
 
 
+def test_quotes_and_statuses_survive(dsh):
+    use_one_shot(dsh)
+    commands = ["'it''s' + \" ‘a’ ‚b‛\"", "exit 5", "Get-Item absent; 'on'", "Get-Item absent", "'a'; return; 'b'"]
+    quoted, ended, went_on, failed, left = (result.text for result in dsh.use(*map(pwsh, commands)))
+    assert quoted == "it's ‘a’ ‚b‛\n" and ended.endswith("[exit code: 5]") and left == "a\n"
+    assert "exit code" not in went_on and failed.endswith("[exit code: 1]") and "__dsh" not in failed
+
+
 def test_pwsh_local_is_not_confined(dsh):
     dsh.patch(
         {"id": "bash-sandbox", "disabled": True},

@@ -16,25 +16,75 @@
 namespace dsh::os {
 namespace {
 
-constexpr std::array waits_for_descriptors{
-    SYS_pselect6, SYS_ppoll, SYS_epoll_pwait,
-#ifdef SYS_select
-    SYS_select,   SYS_poll,  SYS_epoll_wait,
-#endif
+constexpr uint64_t most_watched = 1024;
+
+enum class Activity : uint8_t { running, reading_terminal, polling_terminal, other };
+
+struct SystemCall {
+  long number = -1;
+  uint64_t first = 0;
+  uint64_t second = 0;
 };
 
-enum class Activity : uint8_t { running, reading_terminal, polling, other };
+template <class Element>
+std::vector<Element> peek(const std::string& thread, uint64_t address, uint64_t count) {
+  std::vector<Element> elements(count);
+  const Fd memory(::open((thread + "/mem").c_str(), O_RDONLY | O_CLOEXEC));
+  if (pread(memory.get(), elements.data(), count * sizeof(Element), static_cast<off_t>(address)) <= 0) elements.clear();
+  return elements;
+}
+
+// The descriptors on which a thread in poll, select or epoll waits for input. Runtimes such as .NET always have one.
+std::vector<long> watched_by(const std::string& thread, const SystemCall& call) {
+  std::vector<long> watched;
+  switch (call.number) {
+#ifdef SYS_poll
+    case SYS_poll:
+#endif
+    case SYS_ppoll:
+      for (const pollfd& entry : peek<pollfd>(thread, call.first, std::min(call.second, most_watched))) {
+        if ((entry.events & POLLIN) != 0) watched.push_back(entry.fd);
+      }
+      break;
+#ifdef SYS_select
+    case SYS_select:
+#endif
+    case SYS_pselect6: {
+      const uint64_t count = std::min(call.first, most_watched);
+      const auto words = peek<uint64_t>(thread, call.second, (count + 63) / 64);
+      for (uint64_t fd = 0; fd < count && !words.empty(); ++fd) {
+        if ((words[fd / 64] >> (fd % 64) & 1U) != 0) watched.push_back(static_cast<long>(fd));
+      }
+      break;
+    }
+#ifdef SYS_epoll_wait
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait: {
+      const std::string info = read_file(fmt::format("{}/fdinfo/{}", thread, call.first), 1 << 17).value_or("");
+      for (size_t at = info.find("tfd:"); at != std::string::npos; at = info.find("tfd:", at + 1))
+        watched.push_back(std::strtol(&info[at + 4], nullptr, 10));
+      break;
+    }
+    default: break;
+  }
+  return watched;
+}
 
 Activity activity_of(const std::string& thread, const std::string& terminal) {
   // Either `running`, or the number of the system call and its arguments.
-  const std::string call = read_file(thread + "/syscall", 4096).value_or("-1");
-  if (call.starts_with("running")) return Activity::running;
-  char* arguments = nullptr;
-  const long number = std::strtol(call.c_str(), &arguments, 10);
-  if (std::ranges::count(waits_for_descriptors, number) > 0) return Activity::polling;
-  if (number != SYS_read || arguments == call.c_str()) return Activity::other;
-  const Result<std::string> source = real_path(fmt::format("{}/fd/{}", thread, std::strtol(arguments, nullptr, 16)));
-  return source == terminal || source == "/dev/tty" ? Activity::reading_terminal : Activity::other;
+  const std::string line = read_file(thread + "/syscall", 4096).value_or("-1");
+  if (line.starts_with("running")) return Activity::running;
+  char* rest = nullptr;
+  const SystemCall call{std::strtol(line.c_str(), &rest, 10), std::strtoull(rest, &rest, 16),
+                        std::strtoull(rest, &rest, 16)};
+  const auto is_terminal = [&](auto fd) {
+    const Result<std::string> source = real_path(fmt::format("{}/fd/{}", thread, fd));
+    return source == terminal || source == "/dev/tty";
+  };
+  if (call.number == SYS_read && !line.empty())
+    return is_terminal(call.first) ? Activity::reading_terminal : Activity::other;
+  return std::ranges::any_of(watched_by(thread, call), is_terminal) ? Activity::polling_terminal : Activity::other;
 }
 
 }  // namespace
@@ -77,7 +127,8 @@ bool Pty::awaits_input() const {
     for (const std::string& thread : list_directory(threads)) {
       const Activity activity = activity_of(join_path(threads, thread), path_);
       if (activity == Activity::running) return false;
-      waiting = waiting || activity == Activity::reading_terminal || (takes_keys && activity == Activity::polling);
+      waiting =
+          waiting || activity == Activity::reading_terminal || (takes_keys && activity == Activity::polling_terminal);
     }
   }
   return waiting;

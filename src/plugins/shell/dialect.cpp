@@ -1,8 +1,24 @@
 #include "plugins/shell/dialect.h"
 
 #include "base/embedded.h"
+#include "base/text.h"
 
 namespace dsh {
+namespace {
+
+// Parsed from a string, since PowerShell 7.6 exits without a word if the script of -Command has a syntax error.
+std::string as_pwsh_script(const std::string& command) {
+  std::string quoted = command;
+  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"})
+    quoted = text::replace_all(quoted, quote, quote + quote);
+  return fmt::format(
+      "$__dshCommand = '{}'; try {{ $null = [scriptblock]::Create($__dshCommand) }} "
+      "catch {{ [Console]::Error.WriteLine($_.Exception.GetBaseException().Message); exit 1 }}; "
+      R"(. ([scriptblock]::Create($__dshCommand + "`n`n" + 'if (-not $?) {{ exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }}')))",
+      quoted);
+}
+
+}  // namespace
 
 Dialect Dialect::bash(std::string program) {
   // One line, so that bash's messages count lines from the command's first. The inner loop takes a stray `break`.
@@ -21,7 +37,7 @@ Dialect Dialect::pwsh(std::string program) {
                       std::move(program)},
           .script_options = {"-NoLogo", "-NoProfile", "-NonInteractive", "-Command"},
           .interactive_options = {"-NoLogo", "-NoProfile"},
-          .epilogue = "\n\nif (-not $?) { exit ($LASTEXITCODE ? $LASTEXITCODE : 1) }",
+          .as_script = as_pwsh_script,
           .loop = embedded_file("config/shells/persistent.ps1").value()};
 }
 
@@ -33,7 +49,7 @@ std::vector<std::string> Dialect::argv_for_script(std::string_view script) const
 }
 
 std::vector<std::string> Dialect::argv_for(const std::string& command) const {
-  return argv_for_script(command + std::string(epilogue));
+  return argv_for_script(as_script ? as_script(command) : command);
 }
 
 std::vector<std::string> session_environment(const Launch& launch, const std::string& session_id) {

@@ -21,7 +21,8 @@ struct Dialect {
   std::vector<std::string> starter;         // Ends with the program.
   std::vector<std::string> script_options;  // A script follows.
   std::vector<std::string> interactive_options;
-  std::string_view epilogue;  // After a command, so that its status becomes the shell's.
+  // Makes a command the script of a shell that reports its syntax errors, and exits with its status.
+  std::string (*as_script)(const std::string& command) = nullptr;
   // The script that serves commands from a side channel, and what it must be sent before the first.
   std::string_view loop;
   std::string_view prelude;

@@ -125,6 +125,17 @@ def test_any_part_of_a_home_comes_with_its_images(dsh, theirs, levels):
     assert "Sessions: 1 imported" in out and "Attachments: 1 imported" in out
 
 
+def test_keys_come_from_a_file_of_the_first_layout(dsh, theirs):
+    (theirs / ".credentials.yaml").write_text("EXA_API_KEY: sk-flat\n")
+    assert "Keys: EXA_API_KEY imported" in command(dsh, "import").out
+
+
+def test_a_huge_file_that_is_no_log_is_refused_by_its_start(dsh):
+    with (dsh.work / "disk.img").open("wb") as file:
+        file.truncate(1 << 30)
+    assert "too long for a header" in dsh.run("import", "disk.img").err
+
+
 def test_a_project_is_not_taken_for_a_home(dsh):
     (dsh.work / ".env").write_text("OPENAI_API_KEY=sk-project\n")
     run = dsh.run("import", ".")

@@ -203,6 +203,7 @@ def test_a_passing_failure_is_retried_in_plain_sight(dsh, reply, code):
         (Raw([sse({"error": {"code": "401", "message": "Who?"}})]), "AUTH", "Who?"),
         (refusal(403, 'm requires moderation. Your input was flagged for "x"'), "CONTENT_FILTER", "--turns 0"),
         (refusal(400, "Invalid prompt: your prompt was flagged as violating"), "CONTENT_FILTER", "--turns 0"),
+        (Raw([sse({"object": "error", "code": 400, "message": "Odd"})]), "INVALID_REQUEST", "Odd"),
         (stream({"content": "half"}, finish="content_filter"), "CONTENT_FILTER", "--turns 0"),
     ],
 )
@@ -212,6 +213,12 @@ def test_a_lasting_failure_is_explained_and_not_retried(dsh, reply, code, words)
     assert run.out == "" and f"dsh: {code}: " in run.err and words in run.err
     assert len(dsh.requests) == 1
     assert dsh.events("turn/end")[0]["data"]["reason"]["error"]["code"] == code
+
+
+@pytest.mark.parametrize("content, finish", [([{"type": "text", "text": "whole"}], "stop"), ("whole", "STOP")])
+def test_content_in_parts_and_a_finish_reason_in_capitals_are_read(dsh, content, finish):
+    dsh.script(stream({"content": content}, finish=finish))
+    assert dsh.task("Go.").out == "whole\n"
 
 
 def test_a_redirect_is_not_followed(dsh):

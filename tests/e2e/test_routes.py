@@ -305,6 +305,12 @@ def test_the_model_command_outlasts_its_run(dsh, routes):
     assert [routes["openai"].last["model"], routes["openai"].last["reasoning"]["effort"]] == ["gpt-5.6-sol", "low"]
 
 
+@pytest.mark.parametrize("name", ["anthropic", "ollama/"])
+def test_a_route_without_an_id_sends_nothing_to_another_provider(dsh, routes, name):
+    assert "is a route; give ROUTE/ID" in dsh.task("--model", name, "Private.", expect=1).err
+    assert not dsh.requests and not list(dsh.home.glob("sessions/*/*"))
+
+
 def test_the_model_command_can_open_a_session(dsh, routes):
     dsh.task("/model " + MODELS["vllm"])
     dsh.task("--continue", "Go.")

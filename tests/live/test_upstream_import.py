@@ -55,6 +55,7 @@ def their_env(dsh, home):
     return {
         **{name: dsh.env[name] for name in ("PATH", "HOME", "DEEPSEEK_BASE_URL")},
         "DEEPSEEK_SEARCH_BASE_URL": dsh.model.url,
+        "DEEPSEEK_API_KEY": "sk-theirs",  # The headless profile of 0.2 reads no credentials file.
         "DSH_HOME": str(home),
         "DSH_TELEMETRY_DISABLED": "1",
         "DSH_PERMISSION_MODE": "danger-full-access",
@@ -81,7 +82,10 @@ def import_and_resume(dsh, home, format):
     assert len(listed(dsh)) == len(logs) and session in found(dsh, "walruses", "世界")
 
     dsh.script()
-    assert dsh.task("--resume", session, "Again.").err == f"session: {session}\n"
+    err = dsh.task("--resume", session, "Again.").err
+    assert err.startswith(f"session: {session}\n") and "dsh: " not in err
+    # Upstream ran unconfined, which must not carry over.
+    assert "sandbox mode is workspace-write" in json.dumps(dsh.requests[0])
     assert dsh.model.requests[0].headers["authorization"] == "Bearer sk-theirs"
     return session, json.dumps(their_last), json.dumps(dsh.requests[0])
 
@@ -127,7 +131,7 @@ def test_a_compacted_session_resumes_with_the_history_that_upstream_had(dsh, the
 def test_a_session_of_the_first_release(dsh, theirs):
     """Its bundle has only the SDK's server."""
     dsh.script(Reply(["Look", "ing ", "now."], bash("echo 你好世界").calls))
-    env = their_env(dsh, theirs) | {"DSH_SESSION_ROOT": str(theirs / "sessions"), "DEEPSEEK_API_KEY": "sk-theirs"}
+    env = their_env(dsh, theirs) | {"DSH_SESSION_ROOT": str(theirs / "sessions")}
     args = [runtime("0.1.1rc1"), runtime("0.1.1rc1").with_name("cordis.yml")]
     with subprocess.Popen(args, env=env, cwd=dsh.work, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
 

@@ -100,7 +100,9 @@ Result<ValuesImport> import_credentials(const std::string& from_home, const std:
     if (name.ends_with("_KEY") || name.ends_with("_TOKEN")) secrets[name] = secret;
   }
   const Json file = DSH_TRY(read_yaml_file(from_home + "/.credentials.yaml")).value;
-  if (const JsonObject* refs = member(file, "refs").if_object()) {
+  // Before the file had a version, its keys stood at the top.
+  const bool is_flat = member(file, "version").is_null() && member(file, "refs").is_null();
+  if (const JsonObject* refs = (is_flat ? file : member(file, "refs")).if_object()) {
     for (const auto& [name, secret] : *refs) secrets[name] = string_of(secret);
   }
   if (const JsonObject* records = member(file, "records").if_object()) {

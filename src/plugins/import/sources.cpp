@@ -89,7 +89,10 @@ Task<std::unique_ptr<LogReader>> open_file(std::string path) {
   std::unique_ptr<FileReader> reader;
   co_await blocking([&] -> Result<> {
     os::File file = DSH_TRY(os::File::open_to_read(path));
-    const bool compressed = zstd::starts_with_frame(DSH_TRY(file.read(0, 4)));
+    const std::string opening = DSH_TRY(file.read(0, jsonl::max_header_bytes));
+    const bool compressed = zstd::starts_with_frame(opening);
+    if (!compressed && opening.size() == jsonl::max_header_bytes && !opening.contains('\n'))
+      return fail("DAMAGED", "it is not a session log: its first line is too long for a header");
     reader =
         std::make_unique<FileReader>(std::move(file), compressed ? jsonl::Compression::zstd : jsonl::Compression::none);
     return reader->read_header();

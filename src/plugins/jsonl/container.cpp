@@ -8,7 +8,6 @@
 namespace dsh::jsonl {
 namespace {
 
-constexpr size_t max_header_bytes = 32 << 10;
 constexpr size_t window_bytes = 64 << 10;
 
 Result<std::string> take_unit(std::string_view& rest, Compression compression) {

@@ -6,6 +6,8 @@
 
 namespace dsh::jsonl {
 
+inline constexpr size_t max_header_bytes = 32 << 10;
+
 enum class Compression : uint8_t { zstd, none };
 constexpr auto names_of(Compression /*tag*/) { return std::to_array<std::string_view>({"zstd", "none"}); }
 

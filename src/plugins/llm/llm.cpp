@@ -43,6 +43,11 @@ std::vector<std::string> Llm::providers(const Scope& scope) const {
   return names;
 }
 
+Result<> Llm::check_model_name(const Scope& scope, std::string_view name) const {
+  if (!has_provider(scope, name.substr(0, name.size() - (name.ends_with('/') ? 1 : 0)))) return {};
+  return fail("USAGE", "{} is a route; give ROUTE/ID, as `dsh models` lists them", name);
+}
+
 CallConfig Llm::with_model(const Scope& scope, CallConfig config, std::string_view name) const {
   // Many model ids have a slash of their own.
   std::string_view id = name;

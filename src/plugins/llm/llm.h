@@ -89,6 +89,8 @@ class Llm {
   Task<std::string> check(const Scope& scope, std::string provider) const;
   Task<ModelInfo> model(const Scope& scope, std::string provider, std::string id, Stop stop) const;
   Task<std::vector<ModelInfo>> models(const Scope& scope, std::string provider, Stop stop) const;
+  // Fails if `name` is a route with no id, which would be taken for a model of another provider.
+  Result<> check_model_name(const Scope& scope, std::string_view name) const;
   // `config` with the model that a person has named, as ID or PROVIDER/ID.
   CallConfig with_model(const Scope& scope, CallConfig config, std::string_view name) const;
 

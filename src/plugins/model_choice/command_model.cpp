@@ -24,8 +24,7 @@ Task<std::string> run(const Llm& llm, CommandCall& call) {
     if (!named) co_return fail("USAGE", "{}", usage);
     config.reasoning_effort = effort = *named;
   }
-  if (llm.has_provider(scope, name.substr(0, name.size() - (name.ends_with('/') ? 1 : 0))))
-    co_return fail("USAGE", "{} is a route; give ROUTE/ID, as `dsh models` lists them", name);
+  co_await llm.check_model_name(scope, name);
   if (!name.empty()) config = llm.with_model(scope, std::move(config), name);
 
   if (!call.args.empty()) {

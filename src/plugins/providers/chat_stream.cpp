@@ -28,6 +28,7 @@ void ChatReader::on_choice(const Json& frame, std::string_view key) {
   if (const Json& usage = member(frame, "usage"); usage.is_object())
     reply_.set_usage(openai_usage(usage, "prompt", "completion"));
   const JsonArray& choices = array_of(member(frame, "choices"));
+  if (member(frame, "object") == "error") fail_with(JsonObject{{"error", frame}});  // As vLLM and SGLang may put it.
   if (choices.empty()) return;
   on_delta(member(choices[0], key));
   if (const std::string_view reason = string_of(member(choices[0], "finish_reason")); !reason.empty())
@@ -42,6 +43,7 @@ void ChatReader::on_delta(const Json& delta) {
   }
   reply_.add_reasoning(reasoning);
   reply_.add_text(string_of(member(delta, "content")));
+  for (const Json& part : array_of(member(delta, "content"))) reply_.add_text(string_of(member(part, "text")));
   reply_.add_text(string_of(member(delta, "refusal")));
   for (const Json& detail : array_of(member(delta, "reasoning_details"))) on_reasoning_detail(detail);
   for (const Json& fragment : array_of(member(delta, "tool_calls"))) on_call_fragment(fragment);

@@ -83,13 +83,12 @@ FinishReason StreamReader::conclude_response(const HttpResponse& response) {
   if (failure_) return FinishReason::failed(*failure_);
   if (finish_reason_.empty() && !done_)
     return FinishReason::failed({{"STREAM_CLOSED", "the stream ended before the reply did"}});
-  if (finish_reason_ == "length" || finish_reason_ == "max_tokens" || finish_reason_ == "max_output_tokens")
-    return {FinishKind::max_tokens};
+  const std::string ending = text::lower_ascii(finish_reason_);  // Gateways pass on Gemini's capitals.
+  if (ending == "length" || ending == "max_tokens" || ending == "max_output_tokens") return {FinishKind::max_tokens};
   constexpr auto normal = std::to_array<std::string_view>(
       {"", "stop", "tool_calls", "function_call", "eos", "end_turn", "tool_use", "stop_sequence"});
-  return std::ranges::count(normal, finish_reason_) > 0
-             ? FinishReason()
-             : FinishReason::failed(failure_from_finish_reason(finish_reason_));
+  return std::ranges::count(normal, ending) > 0 ? FinishReason()
+                                                : FinishReason::failed(failure_from_finish_reason(finish_reason_));
 }
 
 FinishReason StreamReader::conclude(const Result<HttpResponse>& transfer) {

@@ -1,5 +1,6 @@
 """The session log on disk: its format, its cache, and what happens when it is damaged or cannot grow."""
 
+import hashlib
 import json
 import os
 import re
@@ -11,6 +12,8 @@ import zstandard
 
 from harness import ROOT, bash, check_log, check_prefixes, fragment, read_records, say, stream, unpacked, wait_for
 from model import Reply
+from providers import stand_ins
+from stores import listed
 
 FIXTURE = ROOT / "tests/e2e/fixtures/format-1/session.jsonl.zstd"
 
@@ -232,20 +235,39 @@ def test_a_log_with_a_damaged_header_is_named_and_left_alone(dsh, each_kind):
     assert dsh.run("sessions", "delete", session).code == 0
 
 
-def test_a_log_of_format_1_opens_whole(dsh):
-    """The fixture is never written again: later releases must go on reading it."""
-    header, *events = read_records(FIXTURE)
-    path = dsh.home / "sessions/--tmp--" / header["id"] / FIXTURE.name
+def resume_fixture(dsh, fixture):
+    """A fixture is never written again: later releases must go on reading it."""
+    header, *events = read_records(fixture)
+    path = dsh.home / "sessions/--tmp--" / header["id"] / fixture.name
     path.parent.mkdir(parents=True)
-    shutil.copy(FIXTURE, path)
+    shutil.copy(fixture, path)
     exported = dsh.run("sessions", "export", header["id"])
     assert exported.err == "" and [json.loads(line) for line in exported.out.splitlines()] == [header, *events]
 
     run = dsh.task("--resume", header["id"], "Again.")
     assert "damaged" not in run.err and "unknown" not in run.err
-    assert path.read_bytes().startswith(FIXTURE.read_bytes())
+    assert path.read_bytes().startswith(fixture.read_bytes())
     check_log(dsh.events())
+
+
+def test_a_log_of_format_1_opens_whole(dsh):
+    resume_fixture(dsh, FIXTURE)
     assert dsh.requests[0]["messages"][1:] == json.loads(FIXTURE.with_name("messages.json").read_text())
+
+
+def test_a_log_of_format_2_opens_whole(dsh):
+    """A compacted fork with images, two models' signed reasoning, and the events of plugins."""
+    folder = ROOT / "tests/e2e/fixtures/format-2"
+    digest = hashlib.sha256((folder / "image.png").read_bytes()).hexdigest()
+    objects = dsh.home / "attachments/v1/objects" / digest[:2]
+    objects.mkdir(parents=True)
+    shutil.copy(folder / "image.png", objects / digest)
+    with stand_ins(dsh) as routes:
+        resume_fixture(dsh, folder / "session.jsonl.zstd")
+    request, history = routes["openai"].requests[0].json, json.loads((folder / "input.json").read_text())
+    assert request["input"][: len(history)] == history and request["reasoning"]["effort"] == "high"
+    assert [row["title"] for row in listed(dsh)] == ["A fixture"]
+    assert "Finish." in dsh.task("--resume", listed(dsh)[0]["id"], "/goal").out
 
 
 def test_the_cache_spares_a_resume_from_reading_the_log(dsh):

@@ -57,7 +57,7 @@ class CachedFiles : public TextFiles {
     std::shared_ptr<const std::string> text;
   };
 
-  Task<std::string> load(const Agent& agent, std::string path, os::FileStatus status, Stop stop) const {
+  Task<std::string> load(const Agent& agent, std::string path, os::FileStatus status, Stop stop) {
     if (status.kind != os::FileKind::file) co_return fail("NOT_REGULAR_FILE", "it is not a regular file");
     if (std::cmp_greater(status.size, max_file_bytes))
       co_return fail("TOO_LARGE", "it is larger than {} bytes", max_file_bytes);
@@ -73,14 +73,23 @@ class CachedFiles : public TextFiles {
   }
 
   // So that the first request need not wait for the sandbox to start.
-  Result<std::string> read_if_shared(const std::string& path) const {
-    const std::string real = DSH_TRY(os::real_path(path));
-    const auto* sandbox = ctx_.find<Sandbox>();
-    std::vector<std::string> apart = sandbox ? sandbox->hidden_paths() : std::vector<std::string>{"/"};
-    apart.insert(apart.end(), {"/dev", "/proc"});
-    if (std::ranges::any_of(apart, [&](const std::string& folder) { return os::is_within(real, folder); }))
+  Result<std::string> read_if_shared(const std::string& path) {
+    // Most paths hold no link, and resolving one costs more than reading the file.
+    if (Result<std::string> bytes = read_linkless(path)) return bytes;
+    return read_linkless(DSH_TRY(os::real_path(path)));
+  }
+
+  Result<std::string> read_linkless(const std::string& path) {
+    if (unshared_.empty()) {
+      const auto* sandbox = ctx_.find<Sandbox>();
+      unshared_ = sandbox ? sandbox->hidden_paths() : std::vector<std::string>{"/"};
+      unshared_.insert(unshared_.end(), {"/dev", "/proc"});
+      burst_ended_.set(Millis(0), [this] { unshared_.clear(); });
+    }
+    const auto holds_it = [&](const std::string& folder) { return os::is_within(path, folder); };
+    if (!path.starts_with('/') || path != os::normal_path(path) || std::ranges::any_of(unshared_, holds_it))
       return fail("FS_SANDBOX_DENIED", "only the sandbox can tell");
-    return os::read_linkless_file(real, max_file_bytes);
+    return os::read_linkless_file(path, max_file_bytes);
   }
 
   const Context& ctx_;
@@ -90,6 +99,8 @@ class CachedFiles : public TextFiles {
   StringMap<Cached> cache_;
   size_t cache_bytes_ = 0;
   std::unordered_set<std::string> told_;
+  std::vector<std::string> unshared_;  // Kept for one burst of reads.
+  Timer burst_ended_;
 };
 
 void apply(Context& ctx, Fs& fs, SandboxPolicy& policies, Launch& launch) {

@@ -1,9 +1,9 @@
 # Upstream's rows, plugins and config keys that have no counterpart here. A patch that names one gets a notice
 # instead of an error. A trailing * matches any ending.
 rows:
-  [api-*, client-*, code-runtime*, command-feedback, connection, cordis-*, directory-picker, headless-startup, hmr,
-   host-*, locale, mcp-client, message-feedback, modules, permission*, plugin-inventory, session-checkpoint-policy,
-   session-log-*, session-projection*, session-telemetry-*, shell-env, skill-badge, storage*, subagent*, timer,
+  [acp-app*, api-*, client-*, code-runtime*, command-feedback, connection, cordis-*, directory-picker, headless-startup, hmr,
+   host-*, locale, mcp-client, message-feedback, modules, permission*, plugin-inventory, sdk-app*,
+   session-checkpoint-policy, session-log-*, session-projection*, session-telemetry-*, shell-env, skill-badge, storage*, subagent*, timer,
    tool-ralph, tool-subagent*, tool-workflow, typert*, ui-*, web-app*, web-runtime, web-startup, webserver,
    workflow-*, workspace]
 keys:
@@ -18,6 +18,7 @@ keys:
   fs-sandbox: [cwd, diffBasisMaxBytes]
   pwsh-local: [cwd]
   pwsh-sandbox: [cwd]
+  sdk-jsonrpc-server: [maxTokensAsSuccess]
   session-persistence-jsonl: [preparedSessionCacheSize]
   session-persistence-sqlite: [preparedSessionCacheSize]
   session-query-sqlite: [journalMode, maxLimit, persistedInspectConcurrency, readWindowMax]

@@ -5,38 +5,29 @@
 #include "base/command_line.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
-#include "plugins/llm/llm.h"
+#include "plugins/model_choice/model_listing.h"
 
 namespace dsh {
 namespace {
 
-using Listings = StringMap<Result<std::vector<ModelInfo>>>;
+std::string name_of(const ListedModel& row) {
+  return text::one_line(fmt::format("{}/{}", row.provider, row.model.id), 200);
+}
 
-struct Row {
-  std::string provider;
-  ModelInfo model;
-
-  std::string name() const { return text::one_line(fmt::format("{}/{}", provider, model.id), 200); }
-  void describe(Fields& fields) {
-    fields.required("provider", provider);
-    model.describe(fields);
-  }
-};
-
-std::string table_of(const std::vector<Row>& rows) {
+std::string table_of(const std::vector<ListedModel>& rows) {
   const auto size = [](std::optional<int64_t> tokens) { return tokens ? std::to_string(*tokens) : "?"; };
   size_t width = 0;
-  for (const Row& row : rows) width = std::max(width, row.name().size());
+  for (const ListedModel& row : rows) width = std::max(width, name_of(row).size());
   std::string table = fmt::format("{:<{}}  {:>8}  {:>7}  IMAGES\n", "MODEL", width, "WINDOW", "OUTPUT");
-  for (const Row& row : rows) {
-    table += fmt::format("{:<{}}  {:>8}  {:>7}  {}\n", row.name(), width, size(row.model.context_window),
+  for (const ListedModel& row : rows) {
+    table += fmt::format("{:<{}}  {:>8}  {:>7}  {}\n", name_of(row), width, size(row.model.context_window),
                          size(row.model.max_tokens), row.model.takes_images ? "yes" : "no");
   }
   return table;
 }
 
 // Few people have every key and server, so those that are absent get one line.
-void explain_gaps(const Listings& listings, bool in_full) {
+void explain_gaps(const ModelListings& listings, bool in_full) {
   std::vector<std::string> keyless;
   std::vector<std::string> silent;
   for (const auto& [route, listing] : listings) {
@@ -64,23 +55,10 @@ Task<int> run(const Context& ctx, const Llm& llm, std::vector<std::string> args,
   const auto words = co_await line.parse(std::move(args));
   if (!words) co_return 0;
 
-  Listings listings;
-  TaskScope asking;
-  for (const std::string& route : words->empty() ? llm.providers(ctx.scope()) : *words) {
-    asking.spawn([&, route] -> Task<> {
-      auto listing = co_await attempt(llm.models(ctx.scope(), route, stop));
-      listings.insert_or_assign(route, std::move(listing));
-    });
-  }
-  co_await asking.join();
-  if (stop.stop_requested()) co_return aborted();
-
-  std::vector<Row> rows;
+  const ModelListings listings = co_await ask_routes(llm, ctx.scope(), *words, stop);
+  const std::vector<ListedModel> rows = models_in(listings);
   std::string lines;
-  for (const auto& [route, listing] : listings) {
-    for (const ModelInfo& model : listing.value_or(std::vector<ModelInfo>()))
-      lines += to_json_text(rows.emplace_back(route, model)) + '\n';
-  }
+  for (const ListedModel& row : rows) lines += to_json_text(row) + '\n';
   if (!rows.empty()) co_await print_text(json ? lines : table_of(rows));
   explain_gaps(listings, !words->empty());
   co_return rows.empty() ? 1 : 0;

@@ -17,13 +17,22 @@ struct WithBytes {
   std::string bytes;
 };
 
+struct RpcOptions {
+  // A helper of ours that breaks the protocol is cut off. A client is told of each bad message and may go on, has no
+  // attachments, and is not read from while it leaves too much unread. After its input ends, it can still be answered.
+  bool is_client = false;
+  size_t max_message_bytes = 128 << 20;
+  // The numeric code of a handler's error, where it is not the usual one.
+  std::function<std::optional<int>(const Error&)> wire_code;
+  // Told the id of a request of ours that is no longer waited for.
+  std::function<void(int64_t id)> on_abandoned;
+};
+
 // A method is a described struct of parameters with `static constexpr std::string_view method`, and, unless it is
 // a notification, `using Reply = ...`.
 class RpcPeer {
  public:
-  static constexpr size_t max_message_bytes = 128 << 20;
-
-  RpcPeer(os::Fd input, os::Fd output);
+  RpcPeer(os::Fd input, os::Fd output, RpcOptions options = {});
 
   template <class Method>
   using Replied = Task<WithBytes<typename Method::Reply>>;
@@ -34,6 +43,10 @@ class RpcPeer {
       return answer<Method>(handler, std::move(params), std::move(bytes));
     };
   }
+
+  // Gets the requests that nothing else serves, and returns a result's JSON text.
+  using AnyHandler = std::function<Task<std::string>(std::string method, Json params)>;
+  void serve_others(AnyHandler handler) { others_ = std::move(handler); }
 
   template <class Method>
   void listen(std::function<void(const Method&, std::string_view bytes)> handler) {
@@ -59,8 +72,12 @@ class RpcPeer {
   size_t unsent_bytes() const { return outgoing_.size() - sent_; }
   Task<> drained(Stop stop = {});
 
-  bool is_open() const { return !close_reason_; }
+  bool is_open() const { return !closed_; }
+  size_t max_message_bytes() const { return options_.max_message_bytes; }
+  // Reads nothing more, and fails our open requests. Those already received can still be answered.
+  void end_input(const std::string& reason);
   void close(std::string reason);
+  // Until it is closed, or its input has ended.
   Task<> until_closed(Stop stop = {});
   // Awaits the handlers still running. Required before destruction, after `close`.
   Task<> join() { return handlers_.join(); }
@@ -81,26 +98,34 @@ class RpcPeer {
 
   Task<WithBytes<Json>> request(std::string_view method, std::string params, std::string bytes, Stop stop);
   Task<> respond(Json id, std::string method, Json params, std::string bytes);
+  void send_error(const Json& id, const Error& error);
   void send(std::string_view opening, std::string_view payload, std::string_view bytes);
   void write_some();
   void read_some();
-  Result<> accept_messages();
+  void refuse(const Json& id, const Error& error);
+  void accept_messages();
   void dispatch(Json message, std::string_view bytes);
+  void settle(Json reply, std::string_view bytes);
 
+  RpcOptions options_;
   os::Fd input_;
   os::Fd output_;
   std::optional<FdWatch> input_watch_;
   std::optional<FdWatch> output_watch_;
   std::string incoming_;
-  size_t scanned_ = 0;                  // So much of `incoming_` is known to hold no newline.
+  size_t scanned_ = 0;          // So much of `incoming_` is known to hold no newline.
+  bool skipping_line_ = false;  // It is too long, and was refused.
+  bool input_paused_ = false;
   std::optional<Json> awaiting_bytes_;  // A message whose attachment has not all arrived.
   std::string outgoing_;
   size_t sent_ = 0;
-  std::optional<std::string> close_reason_;
+  std::optional<std::string> end_reason_;  // Why nothing more will be read.
+  bool closed_ = false;
   Condition changed_;
   int64_t last_id_ = 0;
   std::unordered_map<int64_t, Pending> pending_;
   StringMap<RequestHandler> requests_;
+  AnyHandler others_;
   StringMap<std::function<void(const Json&, std::string_view)>> notifications_;
   TaskScope handlers_;
 };

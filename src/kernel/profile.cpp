@@ -10,6 +10,7 @@ namespace dsh {
 namespace {
 
 constexpr std::string_view bundle_folder = "config/bundles/";
+constexpr std::string_view standalone_bundle = "sdk-minimal";
 constexpr size_t max_manifest_bytes = 1 << 20;
 
 Result<Json> read_manifest(const std::string& folder) {
@@ -26,7 +27,7 @@ std::vector<std::string_view> built_in_bundles() {
   return names;
 }
 
-// A profile without a manifest is the base bundle and the bundle of its own name.
+// A profile without a manifest is the bundle of its own name, on top of the base bundle unless it stands alone.
 Result<std::vector<std::string>> bundles_of(const ProfileRequest& request, const std::string& folder) {
   const Result<Json> manifest = read_manifest(folder);
   if (manifest) {
@@ -38,6 +39,7 @@ Result<std::vector<std::string>> bundles_of(const ProfileRequest& request, const
   if (manifest.error().code != "NOT_FOUND") return Failed(manifest.error());
   std::vector<std::string_view> known = built_in_bundles();
   std::erase(known, "base");
+  if (request.name == standalone_bundle) return std::vector{request.name};
   if (std::ranges::count(known, request.name) > 0) return std::vector<std::string>{"base", request.name};
   const std::vector<std::string> own = os::list_directory(os::parent_path(folder));
   known.insert(known.end(), own.begin(), own.end());

@@ -99,10 +99,7 @@ struct Headless {
   Sessions::Opened open_session(const HeadlessOptions& options) const {
     if (options.fork) co_return co_await sessions.fork(*options.fork, options.turns);
     if (options.resume) co_return co_await sessions.resume(*options.resume);
-    if (!options.latest) {
-      const std::string preset = preset_for(options);
-      co_return co_await sessions.create(launch.cwd, preset == SessionHeader::standard_preset ? "" : preset);
-    }
+    if (!options.latest) co_return co_await sessions.create(launch.cwd, preset_for(options));
     const std::vector<StoredSession> latest = co_await sessions.list(launch.cwd, 1);
     if (latest.empty())
       co_return fail("SESSION_NOT_FOUND", "no session has been run in {}; leave out --continue to start one",

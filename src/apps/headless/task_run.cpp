@@ -143,17 +143,17 @@ Task<int> TaskRun::run(std::unique_ptr<Session> session, CallConfig model, std::
   os::write_stderr(fmt::format("session: {}\n", text::printable(id)));
   Agent& agent = services_.agents.create(std::move(session), std::move(model));
   watch(agent);
-  const Budget& budget = services_.budgets.start(agent, limits);
+  const std::shared_ptr<const Budget> budget = services_.budgets.start(agent, limits);
   TurnOutcome outcome;
   {
     Canceller ending(stop);
     const OnStop on_reader_gone(out_.broken(), [&] { ending.cancel(); });
-    const OnStop on_time_up(budget.time_up(), [&] { ending.cancel(); });
+    const OnStop on_time_up(budget->time_up(), [&] { ending.cancel(); });
     const Result<TurnOutcome> worked = co_await attempt(work(agent, std::move(task), ending.token()));
     outcome = worked ? *worked : TurnOutcome{TurnEnding::error, Failure{worked.error()}};
   }
-  if (budget.exceeded() && outcome.kind != TurnEnding::completed)
-    outcome = {TurnEnding::error, Failure{*budget.exceeded()}};
+  if (budget->exceeded() && outcome.kind != TurnEnding::completed)
+    outcome = {TurnEnding::error, Failure{*budget->exceeded()}};
   const Result<std::string> advice = co_await attempt(way_forward(agent.session(), outcome));
   const Result<> closed = co_await attempt(services_.agents.dispose(id));
   co_await progress_.until_written();

@@ -3,6 +3,28 @@
 #include "plugins/agent/events.h"
 
 namespace dsh {
+namespace {
+
+struct Waiting {
+  InboxTarget target;
+  int position;
+  Message message;
+};
+
+Result<Waiting> take_waiting(Session& session, std::string_view message_id) {
+  for (const InboxTarget target : {InboxTarget::next_step, InboxTarget::next_turn}) {
+    const std::vector<Message>& messages = session.inbox().of(target);
+    const auto found = std::ranges::find(messages, message_id, &Message::id);
+    if (found == messages.end()) continue;
+    Waiting taken{target, static_cast<int>(found - messages.begin()), *found};
+    session.append(
+        logged::InboxSpliced{.target = target, .start = taken.position, .removed_count = 1, .outcome = "canceled"});
+    return taken;
+  }
+  return fail("MESSAGE_NOT_QUEUED", "the message {} is not waiting; the model may already have it", message_id);
+}
+
+}  // namespace
 
 Agent::Agent(std::shared_ptr<Fiber> fiber, std::unique_ptr<Session> session, AgentLoop& loop, CallConfig model)
     : fiber_(std::move(fiber)), session_(std::move(session)), loop_(loop), model_(std::move(model)) {
@@ -11,14 +33,35 @@ Agent::Agent(std::shared_ptr<Fiber> fiber, std::unique_ptr<Session> session, Age
 
 Context& Agent::context() const { return fiber_->context(); }
 
-void Agent::deliver(InboxTarget target, Message message, bool wake) {
+void Agent::deliver(InboxTarget target, Message message, bool wakes) {
   const auto end = static_cast<int>(session_->inbox().of(target).size());
   session_->append(logged::InboxSpliced{.target = target, .start = end, .inserted = {message}});
   emit(scope(), InboxInserted{{*this, message}});
-  woken_ = woken_ || wake;
-  if (!wake || context().stop().stop_requested() || status_ == AgentStatus::running) return;
+  if (wakes) wake();
+}
+
+void Agent::wake() {
+  woken_ = true;
+  if (context().stop().stop_requested() || status_ == AgentStatus::running) return;
   set_status(AgentStatus::running);
   context().spawn([this] { return run_turns(); });
+}
+
+Result<> Agent::revise(std::string_view message_id, Revision revision) {
+  Waiting old = DSH_TRY(take_waiting(*session_, message_id));
+  if (revision.content) old.message.content = std::move(*revision.content);
+  const InboxTarget target = revision.target.value_or(old.target);
+  const auto end = static_cast<int>(session_->inbox().of(target).size());
+  const int start = std::clamp(revision.position.value_or(target == old.target ? old.position : end), 0, end);
+  session_->append(logged::InboxSpliced{.target = target, .start = start, .inserted = {std::move(old.message)}});
+  if (target != old.target) wake();
+  return {};
+}
+
+Result<> Agent::withdraw(std::string_view message_id) {
+  Waiting old = DSH_TRY(take_waiting(*session_, message_id));
+  emit(scope(), InboxDiscarded{{*this, old.message}});
+  return {};
 }
 
 std::vector<Message> Agent::remove(InboxTarget target, size_t most, std::string outcome) {

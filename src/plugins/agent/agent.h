@@ -46,8 +46,20 @@ class Agent {
 
   // Ends the running turn, and discards what waits in the inbox.
   void cancel(CancelCause cause);
+  // Ends the running turn alone. What is queued starts the next.
+  void interrupt(CancelCause cause);
   // Returns how the last turn ended.
   Task<TurnOutcome> until_idle(Stop stop = {});
+  const TurnOutcome& last_outcome() const { return last_outcome_; }
+
+  struct Revision {
+    std::optional<std::vector<Block>> content;
+    std::optional<InboxTarget> target;
+    std::optional<int> position;  // By default it keeps its place, or goes last in another target.
+  };
+  // These change a message that waits in the inbox. They fail with MESSAGE_NOT_QUEUED.
+  Result<> revise(std::string_view message_id, Revision revision);
+  Result<> withdraw(std::string_view message_id);
 
   // For the loop: takes the messages that wait for the next step.
   std::vector<Message> claim_step_messages() { return claim(InboxTarget::next_step, SIZE_MAX); }
@@ -55,10 +67,10 @@ class Agent {
  private:
   friend class Agents;
 
-  void deliver(InboxTarget target, Message message, bool wake);
+  void deliver(InboxTarget target, Message message, bool wakes);
   std::vector<Message> remove(InboxTarget target, size_t most, std::string outcome);
   std::vector<Message> claim(InboxTarget target, size_t most);
-  void interrupt(CancelCause cause);
+  void wake();
   void set_status(AgentStatus status);
   Task<> run_turns();
   Task<> run_turn();

@@ -1,7 +1,7 @@
 // The `approval` seam: asks a person about one action. Anything but a clear yes is a no.
 #pragma once
 
-#include "plugins/agent/agent.h"
+#include "plugins/tools/tool.h"
 
 namespace dsh {
 
@@ -18,12 +18,14 @@ struct ApprovalRequest {
   Agent& agent;
   std::string tool_name;
   std::string call_id;
+  Json arguments;
   std::string reason;
   Stop stop;
 
   void describe(Fields& fields) {
     fields.required("toolName", tool_name);
     fields.required("callId", call_id);
+    fields.required("arguments", arguments);
     fields.sparse("reason", reason);
   }
 };
@@ -38,6 +40,6 @@ class Approval {
 };
 
 // Fails with APPROVAL_DENIED, in words for the model, unless the action is allowed. No service counts as a no.
-Task<> require_approval(const Context& ctx, ApprovalRequest request);
+Task<> require_approval(const Context& ctx, const ToolCall& call, std::string reason);
 
 }  // namespace dsh

@@ -1,10 +1,9 @@
 // Images in the home, named by their content. The dsh-image helper decodes them, away from the keys.
 #include "base/bytes.h"
+#include "base/helper_call.h"
 #include "base/os/file.h"
 #include "base/os/private_file.h"
-#include "base/os/process.h"
 #include "base/os/system.h"
-#include "base/rpc.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/attachments/attachments.h"
@@ -31,17 +30,10 @@ struct Config {
 
 Task<WithBytes<image::Normalized>> ask_helper(image::Limits limits, std::string bytes, Stop stop) {
   const std::string helper = os::join_path(os::parent_path(co_await os::own_executable()), "dsh-image");
-  const auto child = co_await os::Child::start({.argv = {helper}});
-  RpcPeer peer(child->take_stdout(), child->take_stdin());
-  Canceller deadline(stop);
-  deadline.cancel_after(decoding_limit);
-  auto reply = co_await attempt(peer.call(image::Normalize{limits}, deadline.token(), std::move(bytes)));
-  peer.close("the image is done");
-  co_await peer.join();
-  co_await child->end(Millis(0));
-  if (!reply && deadline.timed_out()) co_return fail("INVALID_IMAGE", "it takes too long to decode");
-  if (!reply && reply.error().code == "CHANNEL_CLOSED")
-    co_return fail("INVALID_IMAGE", "the decoder ended without an answer. {}", child->stderr_tail());
+  auto reply = co_await attempt(
+      call_helper({helper}, image::Normalize{limits}, std::move(bytes), decoding_limit, std::move(stop)));
+  if (!reply && (reply.error().code == "HELPER_TIMEOUT" || reply.error().code == "HELPER_LOST"))
+    co_return fail("INVALID_IMAGE", "it cannot be decoded: {}", reply.error().message);
   co_return co_await std::move(reply);
 }
 

@@ -33,26 +33,33 @@ Task<ErrorAction> forbid_retry(RequestError& error, Next<ErrorAction> next) {
   return code == "BUDGET_EXCEEDED" || code == "NO_PRICE" ? ready(ErrorAction()) : next();
 }
 
-class AgentBudget : public Budget {
+class AgentBudget : public Budget, public std::enable_shared_from_this<AgentBudget> {
  public:
-  AgentBudget(Agent& agent, const Limits& limits) : agent_(agent), limits_(limits) {
-    Context& ctx = agent.context();
-    if (limits.max_steps || limits.max_tokens || limits.max_cost)
-      ctx.on<PreStep>(std::bind_front(&AgentBudget::admit_step, this), {.prepend = true});
-    if (limits.max_tokens || limits.max_cost) {
-      ctx.on<LlmRequest>(std::bind_front(&AgentBudget::count, this));
-      ctx.on<RequestError>(forbid_retry, {.prepend = true});
+  AgentBudget(Agent& agent, const Limits& limits) : agent_(agent), limits_(limits) {}
+
+  void start() {
+    Context& ctx = agent_.context();
+    const auto self = shared_from_this();  // A request may outlast the budget's end.
+    if (limits_.max_steps || limits_.max_tokens || limits_.max_cost)
+      effects_.push_back(ctx.on<PreStep>(std::bind_front(&AgentBudget::admit_step, self), {.prepend = true}));
+    if (limits_.max_tokens || limits_.max_cost) {
+      effects_.push_back(ctx.on<LlmRequest>(std::bind_front(&AgentBudget::count, self)));
+      effects_.push_back(ctx.on<RequestError>(forbid_retry, {.prepend = true}));
     }
-    if (!limits.max_seconds) return;
-    deadline_.set(std::chrono::ceil<Millis>(std::chrono::duration<double>(*limits.max_seconds)), [this] {
+    if (!limits_.max_seconds) return;
+    effects_.push_back(ctx.defer([self] { self->deadline_.cancel(); }));
+    deadline_.set(std::chrono::ceil<Millis>(std::chrono::duration<double>(*limits_.max_seconds)), [this] {
       std::ignore = stop_at(fmt::format("{} s", *limits_.max_seconds));
-      agent_.cancel({"budget"});
+      agent_.interrupt({"budget"});
       time_up_.cancel();
     });
   }
 
   const std::optional<Error>& exceeded() const override { return exceeded_; }
   Stop time_up() const override { return time_up_.token(); }
+  void end() override {
+    for (Effect& effect : std::exchange(effects_, {})) effect.undo();
+  }
 
  private:
   Result<> stop_at(std::string_view limit) {
@@ -95,6 +102,7 @@ class AgentBudget : public Budget {
   std::optional<Error> exceeded_;
   Canceller time_up_;
   Timer deadline_;
+  std::vector<Effect> effects_;
 };
 
 class LocalBudgets : public Budgets {
@@ -106,10 +114,12 @@ class LocalBudgets : public Budgets {
     return {};
   }
 
-  const Budget& start(Agent& agent, const Limits& limits) override {
+  std::shared_ptr<Budget> start(Agent& agent, const Limits& limits) override {
     const auto either = [&](auto member) { return limits.*member ? limits.*member : defaults_.*member; };
-    return agent.context().own<AgentBudget>(agent, Limits{either(&Limits::max_steps), either(&Limits::max_tokens),
-                                                          either(&Limits::max_cost), either(&Limits::max_seconds)});
+    auto budget = std::make_shared<AgentBudget>(agent, Limits{either(&Limits::max_steps), either(&Limits::max_tokens),
+                                                              either(&Limits::max_cost), either(&Limits::max_seconds)});
+    budget->start();
+    return budget;
   }
 
  private:

@@ -27,6 +27,8 @@ class Budget {
   virtual const std::optional<Error>& exceeded() const = 0;
   // For waits outside a turn, which the other limits do not end.
   virtual Stop time_up() const = 0;
+  // The limits no longer apply.
+  virtual void end() = 0;
 };
 
 class Budgets {
@@ -36,8 +38,8 @@ class Budgets {
 
   // Fails with NO_PRICE if a cost is to be limited and cannot be known.
   virtual Result<> check(const Limits& limits, const CallConfig& model) const = 0;
-  // Counts from now. What `limits` leaves open comes from the config. The budget lasts as long as the agent.
-  virtual const Budget& start(Agent& agent, const Limits& limits) = 0;
+  // Counts from now. What `limits` leaves open comes from the config. It applies until it is ended, or the agent is.
+  virtual std::shared_ptr<Budget> start(Agent& agent, const Limits& limits) = 0;
 };
 
 }  // namespace dsh

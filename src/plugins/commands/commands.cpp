@@ -71,7 +71,7 @@ Task<StringMap<Registry<Command>::Found>> Commands::list(Agent& agent, Stop stop
   co_return all;
 }
 
-Task<std::optional<std::string>> Commands::run(Agent& agent, std::string line, Stop stop) const {
+Task<std::optional<std::string>> Commands::run(Agent& agent, std::string line, Stop stop, std::string id) const {
   constexpr std::string_view wide_space = "\u3000";  // As Chinese and Japanese keyboards type it.
   line = std::string(text::trim(line));
   if (!line.starts_with('/')) co_return std::nullopt;
@@ -100,7 +100,8 @@ Task<std::optional<std::string>> Commands::run(Agent& agent, std::string line, S
   }
 
   const Context::Hold hold(*command->owner);
-  CommandCall call{agent, os::random_uuid(), std::string(text::trim(std::string_view(line).substr(name_end))), stop};
+  CommandCall call{agent, id.empty() ? os::random_uuid() : std::move(id),
+                   std::string(text::trim(std::string_view(line).substr(name_end))), stop};
   agent.session().append(CommandRun{call.id, name, call.args});
   Result<std::string> said = co_await attempt(command->value.run(call));
   agent.session().append(CommandDone{call.id, said ? "success" : "error", said ? *said : said.error().message});

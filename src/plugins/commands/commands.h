@@ -41,8 +41,8 @@ class Commands {
   Task<StringMap<Registry<Command>::Found>> list(Agent& agent, Stop stop) const;
   // Runs `/name args`, and logs it. Returns nothing if the line is not a command but text for the model, as
   // `/usr/bin is full` is. Fails as the command does, or with UNKNOWN_COMMAND for a near miss or a command of
-  // another preset: as a task, `/plna this` would be carried out.
-  Task<std::optional<std::string>> run(Agent& agent, std::string line, Stop stop) const;
+  // another preset: as a task, `/plna this` would be carried out. An empty `id` is made up.
+  Task<std::optional<std::string>> run(Agent& agent, std::string line, Stop stop, std::string id = {}) const;
 
  private:
   Registry<Command> commands_{"command"};

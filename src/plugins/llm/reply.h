@@ -16,6 +16,14 @@ struct Usage {
 
   int64_t prompt_tokens() const { return input_tokens + cache_read_tokens + cache_write_tokens; }
   int64_t total_tokens() const { return prompt_tokens() + output_tokens; }
+  Usage& operator+=(const Usage& more) {
+    input_tokens += more.input_tokens;
+    output_tokens += more.output_tokens;
+    cache_read_tokens += more.cache_read_tokens;
+    reasoning_tokens += more.reasoning_tokens;
+    cache_write_tokens += more.cache_write_tokens;
+    return *this;
+  }
   void describe(Fields& fields) {
     fields.required("inputTokens", input_tokens);
     fields.required("outputTokens", output_tokens);

@@ -19,17 +19,19 @@ struct ModelSelection {
 
 // A projection: the model of the latest request or choice.
 struct ChosenModel {
-  static constexpr std::string_view key = "chosen-model/1";
+  static constexpr std::string_view key = "chosen-model/2";
 
   std::string provider;  // Empty before either.
   std::string model;
   std::optional<Effort> effort;  // Only a person's choice stays; otherwise the settings decide.
+  bool was_picked = false;       // For this session itself, and not by a default.
 
   void apply(const SessionEvent& event) {
     const CallConfig* config = nullptr;
     if (const auto* header = event.as<logged::Header>()) config = &header->header->config;
     if (const auto* choice = event.as<logged::ModelSelection>()) {
       config = &choice->config;
+      was_picked = true;
       if (config->reasoning_effort) effort = config->reasoning_effort;
     }
     if (!config) return;
@@ -48,6 +50,7 @@ struct ChosenModel {
     fields.required("provider", provider);
     fields.required("model", model);
     fields.optional("effort", effort);
+    fields.required("wasPicked", was_picked);
   }
 };
 

@@ -6,6 +6,7 @@
 #include "plugins/commands/commands.h"
 #include "plugins/context/logged_context.h"
 #include "plugins/fs/fs.h"
+#include "plugins/plan/plan.h"
 #include "plugins/questions/questions.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/session/sessions.h"
@@ -26,23 +27,6 @@ struct Config {
   }
 };
 
-struct ModeSet {
-  static constexpr std::string_view type = "plan/mode";
-  static constexpr bool ignorable = true;
-
-  bool active = false;
-
-  void describe(Fields& fields) { fields.required("active", active); }
-};
-
-struct Planning : ModeSet {
-  static constexpr std::string_view key = "plan-mode/1";
-
-  void apply(const SessionEvent& event) {
-    if (const auto* set = event.as<ModeSet>()) active = set->active;
-  }
-};
-
 struct Args {
   std::string plan;
 
@@ -59,11 +43,6 @@ struct Verdict {
   }
 };
 
-bool is_planning(const Session& session) {
-  const auto* planning = session.find_view<Planning>();
-  return planning && planning->active;
-}
-
 Result<> check_enforceable(const Context& ctx) {
   const auto* shell = ctx.find<Shell>();
   const auto* fs = ctx.find<Fs>();
@@ -77,7 +56,7 @@ Task<std::string> run_command(const Context& ctx, CommandCall& call) {
   const bool active = call.args != "off";
   if (active) co_await check_enforceable(ctx);
   if ((co_await session.view<Planning>())->active != active) {
-    session.append(ModeSet{active});
+    session.append(logged::PlanMode{active});
     if (active) co_await parallel(call.agent.scope(), SandboxNarrowed{{}, call.agent});
   }
   if (!active) co_return "Plan mode is off.";
@@ -99,7 +78,7 @@ Task<Verdict> submit(UserQuestions& questions, const Args& args, ToolCall& call)
     co_return fail("PLAN_REJECTED", "the user wants more planning{}",
                    answer.custom.empty() ? "" : ": " + answer.custom);
   }
-  call.session().append(ModeSet{false});
+  call.session().append(logged::PlanMode{false});
   co_return {true};
 }
 

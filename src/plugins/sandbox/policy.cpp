@@ -3,6 +3,7 @@
 #include "base/os/file.h"
 #include "base/os/system.h"
 #include "base/text.h"
+#include "kernel/events.h"
 #include "kernel/plugin.h"
 #include "plugins/agent/events.h"
 #include "plugins/approval/approval.h"
@@ -41,8 +42,16 @@ struct LastChoice : ModeChosen {
 }  // namespace
 
 SandboxMode SandboxPolicy::mode_of(const Session& session) const {
+  if (const auto own = own_modes_.find(&session); own != own_modes_.end()) return own->second;
   const auto* last = session.find_view<LastChoice>();
   return mode_.value_or(last ? std::min(last->mode, SandboxMode::workspace_write) : SandboxMode::workspace_write);
+}
+
+Task<> SandboxPolicy::set_mode(Agent& agent, SandboxMode mode) {
+  const SandboxMode before = mode_of(agent.session());
+  own_modes_[&agent.session()] = mode;
+  agent.session().append(ModeChosen{mode});
+  if (mode < before) co_await parallel(agent.scope(), SandboxNarrowed{{}, agent});
 }
 
 Effect SandboxPolicy::add_ban(Context& ctx, WriteBan ban) {
@@ -69,9 +78,7 @@ Task<Policy> SandboxPolicy::for_call(const ToolCall& call, const Escalation& esc
   if (const WriteBan* ban = ban_on(call.session())) co_return fail("APPROVAL_DENIED", "{}", ban->explanation);
   if (text::trim(escalation.justification).empty())
     co_return fail("INVALID_ARGS", "sandbox_permissions needs a justification");
-  co_await require_approval(
-      ctx_, {call.agent, call.name, call.id, fmt::format("run under {}: {}", name_of(wanted), escalation.justification),
-             call.stop});
+  co_await require_approval(ctx_, call, fmt::format("run under {}: {}", name_of(wanted), escalation.justification));
   policy.mode = wanted;
   co_return policy;
 }
@@ -118,7 +125,9 @@ Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, LoggedC
   const std::optional<SandboxMode> chosen = DSH_TRY(chosen_mode(config));
   std::string workspace;
   if (!config.workspace_root.empty()) workspace = DSH_TRY(os::real_path(os::expand_home(config.workspace_root)));
-  const auto& policies = ctx.provide<SandboxPolicy>(ctx, chosen, std::move(workspace));
+  auto& policies = ctx.provide<SandboxPolicy>(ctx, chosen, std::move(workspace));
+  ctx.on<AgentDisposing>(
+      [&policies](const AgentDisposing& event) -> Task<> { co_return policies.forget(event.agent); });
 
   sessions.project<LastChoice>(ctx);
   ctx.on<AgentCreated>([chosen](const AgentCreated& created) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <unordered_map>
 
 #include "plugins/sandbox/sandbox.h"
 #include "plugins/tools/tool.h"
@@ -51,6 +52,9 @@ class SandboxPolicy {
   }
   // Without a choice, a session that was narrowed stays so. One that was widened does not. Bans aside.
   SandboxMode mode_of(const Session& session) const;
+  // A person's choice for one session. It wins over the run's for as long as the agent lives.
+  Task<> set_mode(Agent& agent, SandboxMode mode);
+  void forget(const Agent& agent) { own_modes_.erase(&agent.session()); }
   Policy for_session(const Session& session) const;
   // Asks for approval if `escalation` names a mode wider than the session's.
   Task<Policy> for_call(const ToolCall& call, const Escalation& escalation) const;
@@ -64,6 +68,7 @@ class SandboxPolicy {
   const Context& ctx_;
   std::optional<SandboxMode> mode_;
   std::string workspace_;
+  std::unordered_map<const Session*, SandboxMode> own_modes_;
   std::list<WriteBan> bans_;
 };
 

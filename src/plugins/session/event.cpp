@@ -60,6 +60,12 @@ void CodecFor<SessionEvent>::write(const SessionEvent& source, std::string& out)
   out += '}';
 }
 
-JsonObject CodecFor<SessionEvent>::schema() { return detail::type_schema("object"); }
+JsonObject CodecFor<SessionEvent>::schema() {
+  SessionEvent event;
+  const Envelope envelope{event, nullptr};
+  Fields fields = Fields::of(envelope);
+  fields.required("data", event.data, "Its shape depends on the type.");
+  return fields.schema();
+}
 
 }  // namespace dsh

@@ -8,15 +8,27 @@
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/session/other_stores.h"
+#include "plugins/session/paths.h"
 
 namespace dsh {
 namespace {
 
-SessionHeader new_header(std::string cwd, std::string preset) {
-  return {.id = "session-" + os::random_uuid(),
-          .created_at = os::now_ms(),
-          .cwd = std::move(cwd),
-          .agent_preset = std::move(preset)};
+// Escaped, an id must fit a file's name.
+constexpr size_t max_stored_id_bytes = 255;
+
+Result<SessionHeader> new_header(std::string cwd, std::string preset, std::string id) {
+  if (id.size() > max_stored_id_bytes || id_to_file_name(id).size() > max_stored_id_bytes) {
+    return fail("INVALID_SESSION_ID",
+                "the session id is too long: it may have {} letters, digits, dots and dashes, and any other character "
+                "counts as five",
+                max_stored_id_bytes);
+  }
+  if (text::one_line(id, max_stored_id_bytes * 2) != id || id.contains('\t'))
+    return fail("INVALID_SESSION_ID", "a session id must be one line of printable text, with no space at its ends");
+  return SessionHeader{.id = id.empty() ? "session-" + os::random_uuid() : std::move(id),
+                       .created_at = os::now_ms(),
+                       .cwd = std::move(cwd),
+                       .agent_preset = preset == SessionHeader::standard_preset ? "" : std::move(preset)};
 }
 
 Task<> copy_seed(SessionLog& parent, SessionLog& copy, Projections& projections) {
@@ -129,9 +141,9 @@ std::unique_ptr<Session> Sessions::go_on_from(std::unique_ptr<SessionLog> log, P
   return session;
 }
 
-Sessions::Opened Sessions::create(std::string cwd, std::string preset) {
+Sessions::Opened Sessions::create(std::string cwd, std::string preset, std::string id) {
   if (!text::is_clean(cwd)) co_return fail("INVALID_WORKSPACE", "the path {} is not UTF-8; rename the folder", cwd);
-  auto log = co_await create_log(new_header(std::move(cwd), std::move(preset)));
+  auto log = co_await create_log(co_await new_header(std::move(cwd), std::move(preset), std::move(id)));
   co_return std::make_unique<Session>(*this, ctx_.scope(), std::move(log), new_projections());
 }
 
@@ -153,9 +165,9 @@ Task<Seq> Sessions::count_seed(SessionLog& parent, std::optional<int> turns) {
   co_return *count;
 }
 
-Sessions::Opened Sessions::fork(std::string parent_id, std::optional<int> turns) {
+Sessions::Opened Sessions::fork(std::string parent_id, std::optional<int> turns, std::string id) {
   const auto parent = co_await open(std::move(parent_id), Access::read);
-  SessionHeader header = new_header(parent->header().cwd, parent->header().agent_preset);
+  SessionHeader header = co_await new_header(parent->header().cwd, parent->header().agent_preset, std::move(id));
   header.parent_session = parent->header().id;
   header.seed_length = co_await count_seed(*parent, turns);
 

@@ -16,12 +16,13 @@ class Sessions {
   Sessions(Context& ctx, SessionStore& store, std::string home) : ctx_(ctx), store_(store), home_(std::move(home)) {}
   ~Sessions() { DSH_ASSERT(live_.empty()); }
 
-  // Each session must be closed, and destroyed before its holder unloads.
-  Opened create(std::string cwd, std::string preset = {});
+  // Each session must be closed, and destroyed before its holder unloads. An empty `id` is made up; a chosen one
+  // can fail with INVALID_SESSION_ID or SESSION_ALREADY_EXISTS.
+  Opened create(std::string cwd, std::string preset = {}, std::string id = {});
   // Repairs what a crash left. Fails as `SessionStore::open` does.
   Opened resume(std::string id);
   // Copies the log, or its first `turns` turns, into a new session. The parent may be live in another process.
-  Opened fork(std::string parent_id, std::optional<int> turns);
+  Opened fork(std::string parent_id, std::optional<int> turns, std::string id = {});
 
   // Keeps a projection up to date in every session, for `Session::view`.
   template <Described State>

@@ -15,11 +15,7 @@ std::string figure(std::optional<double> value, int decimals, std::string_view u
 
 void Tally::add(const Tally& more) {
   requests += more.requests;
-  usage.input_tokens += more.usage.input_tokens;
-  usage.output_tokens += more.usage.output_tokens;
-  usage.cache_read_tokens += more.usage.cache_read_tokens;
-  usage.cache_write_tokens += more.usage.cache_write_tokens;
-  usage.reasoning_tokens += more.usage.reasoning_tokens;
+  usage += more.usage;
   timed_replies += more.timed_replies;
   first_token_ms += more.first_token_ms;
   streamed_tokens += more.streamed_tokens;

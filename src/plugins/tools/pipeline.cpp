@@ -42,8 +42,7 @@ Task<> Pipeline::check() {
     co_await fail("TOOL_DENIED", "the call was denied, because a policy could not decide: {}",
                   decision.error().message);
   if (decision->kind == Permit::deny) co_await fail("TOOL_DENIED", "the call was denied: {}", decision->reason);
-  if (decision->kind == Permit::ask)
-    co_await require_approval(ctx_, {call_.agent, call_.name, call_.id, decision->reason, call_.stop});
+  if (decision->kind == Permit::ask) co_await require_approval(ctx_, call_, decision->reason);
 
   const auto objection = co_await attempt(bail(scope, ToolGuard{{call_, call_.stop}}));
   if (!objection)

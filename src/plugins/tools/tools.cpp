@@ -67,12 +67,20 @@ Task<bool> Tools::run_all(Agent& agent, std::span<const ToolCallBlock> calls, in
   co_return co_await batch.run(calls);
 }
 
+Result<Effect> Tools::add(Context& ctx, AnyTool tool) {
+  std::string name = tool.schema.name;
+  return registry_.add(ctx, std::move(name), std::move(tool));
+}
+
 ToolSchemas Tools::schemas(const Scope& scope) {
   const auto [cached, is_new] = schemas_.try_emplace(registry_.nearest_layer(scope));
   if (is_new) {
     std::vector<ToolSchema> list;
     for (const auto& [name, tool] : registry_.visible(scope)) list.push_back(tool->value.schema);
-    if (!list.empty()) cached->second = std::make_shared<std::vector<ToolSchema>>(std::move(list));
+    if (list.empty()) return nullptr;
+    if (!latest_schemas_ || *latest_schemas_ != list)
+      latest_schemas_ = std::make_shared<std::vector<ToolSchema>>(std::move(list));
+    cached->second = latest_schemas_;
   }
   return cached->second;
 }

@@ -15,9 +15,9 @@ class Tools {
   // In an agent's context, it shadows a wider tool of the same name.
   template <class Args, class Value>
   Result<Effect> add(Context& ctx, Tool<Args, Value> tool) {
-    std::string name = tool.name;
-    return registry_.add(ctx, std::move(name), AnyTool::of(std::move(tool)));
+    return add(ctx, AnyTool::of(std::move(tool)));
   }
+  Result<Effect> add(Context& ctx, AnyTool tool);
   // Hides the inherited tools that `allowed` turns down from `ctx`'s scope.
   Effect restrict(Context& ctx, Registry<AnyTool>::Filter allowed) {
     return registry_.restrict(ctx, std::move(allowed));
@@ -36,6 +36,7 @@ class Tools {
 
   Context& ctx_;
   std::unordered_map<const Scope*, ToolSchemas> schemas_;
+  ToolSchemas latest_schemas_;  // Agents with tools of their own mostly have the same ones.
   Registry<AnyTool> registry_{"tool", [this] { schemas_.clear(); }};
 };
 

@@ -77,8 +77,7 @@ Task<> Web::permit(const ToolCall& call, const Url& url) {
 
   consent.being_asked.insert(url.host);
   const Result<> approved = co_await attempt(require_approval(
-      ctx_, {call.agent, call.name, call.id,
-             fmt::format("contact {} for the rest of this session, starting with {}", url.host, url.text), call.stop}));
+      ctx_, call, fmt::format("contact {} for the rest of this session, starting with {}", url.host, url.text)));
   consent.being_asked.erase(url.host);
   answered_.notify();
   if (!approved) {

@@ -3,6 +3,7 @@
 //   dsh-world serve | serve-confined       answers plugins/world/protocol.h on its standard streams
 //   dsh-world confine [OPTION]... -- CMD   restricts itself and becomes CMD, or refuses
 //   dsh-world markdown SIZE                turns SIZE bytes of HTML on descriptor 3 into Markdown
+//   dsh-world schema                       answers plugins/schema/protocol.h on its standard streams
 //   dsh-world check                        exits with 0, to show that a sandbox can start a program
 #include <charconv>
 
@@ -11,6 +12,7 @@
 #include "programs/dsh-world/commands.h"
 #include "programs/dsh-world/files.h"
 #include "programs/dsh-world/markdown.h"
+#include "programs/dsh-world/schemas.h"
 #include "programs/dsh-world/terminals.h"
 
 namespace dsh::world {
@@ -73,6 +75,7 @@ Result<> run(std::span<const std::string> words) {
   if (mode == "serve" || mode == "serve-confined") return serve(mode == "serve-confined");
   if (mode == "confine") return confine(words.subspan(1));
   if (mode == "markdown" && words.size() == 2) return convert_page(std::stoul(words[1]));
+  if (mode == "schema") return run_loop(schema::answer_host());
   if (mode == "check") return {};
   return fail("USAGE", "this is a helper of dsh; run that instead");
 }

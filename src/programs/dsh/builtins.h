@@ -11,6 +11,7 @@ Plugin agent_instructions_plugin();
 Plugin agent_loop_plugin();
 Plugin agent_loop_chat_plugin();
 Plugin agent_presets_plugin();
+Plugin api_plugin();
 Plugin attachment_local_plugin();
 Plugin auth_command_plugin();
 Plugin authorization_plugin();
@@ -63,7 +64,9 @@ Plugin request_invariant_plugin();
 Plugin sandbox_local_plugin();
 Plugin sandbox_policy_plugin();
 Plugin schedule_plugin();
+Plugin sdk_jsonrpc_server_plugin();
 Plugin session_plugin();
+Plugin session_host_plugin();
 Plugin session_persistence_jsonl_plugin();
 Plugin session_persistence_sqlite_plugin();
 Plugin session_query_sqlite_plugin();
@@ -120,6 +123,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-loop", agent_loop_plugin},
     {"agent-loop-chat", agent_loop_chat_plugin},
     {"agent-presets", agent_presets_plugin},
+    {"api", api_plugin},
     {"attachment-local", attachment_local_plugin},
     {"auth-command", auth_command_plugin},
     {"authorization", authorization_plugin},
@@ -172,7 +176,9 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"sandbox-local", sandbox_local_plugin},
     {"sandbox-policy", sandbox_policy_plugin},
     {"schedule", schedule_plugin},
+    {"sdk-jsonrpc-server", sdk_jsonrpc_server_plugin},
     {"session", session_plugin},
+    {"session-host", session_host_plugin},
     {"session-persistence-jsonl", session_persistence_jsonl_plugin},
     {"session-persistence-sqlite", session_persistence_sqlite_plugin},
     {"session-query-sqlite", session_query_sqlite_plugin},

@@ -1,0 +1,5 @@
+# The API on the standard streams.
+- insert:
+    - { id: session-host, name: session-host }
+    - { id: api, name: api }
+    - { id: sdk-jsonrpc-server, name: sdk-jsonrpc-server }

@@ -1,0 +1,39 @@
+#include "plugins/api/client.h"
+
+#include "plugins/api/messages.h"
+
+namespace dsh {
+
+Task<Lease> ApiClient::open(OpenRequest request) {
+  request.defaults = preferences.defaults;
+  Lease lease = co_await host().open(std::move(request));
+  feed_in(lease);
+  co_return lease;
+}
+
+void ApiClient::show(const std::string& session_id, const SessionEvent& event) {
+  peer().notify(api::Event{session_id, event});
+}
+
+void ApiClient::show_status(const std::string& session_id, AgentStatus status) {
+  peer().notify(api::Status{{session_id}, status});
+}
+
+void ApiClient::show_closed(const std::string& session_id) { peer().notify(api::Closed{{session_id}}); }
+
+Task<ApprovalOutcome> ApiClient::approve(const ApprovalRequest& asked, Stop stop) {
+  if (!preferences.approves) co_return fail("NO_PROVIDER", "the client gives no approvals");
+  api::Approve params{{{asked.agent.id()}}, asked.tool_name, asked.call_id, asked.arguments, asked.reason};
+  co_return (co_await request(std::move(params), std::move(stop))).outcome;
+}
+
+Task<Answers> ApiClient::ask(const AskUser& asked, Stop stop) {
+  if (!preferences.answers_questions) co_return fail("NO_PROVIDER", "the client answers no questions");
+  api::Ask params{{{asked.agent.id()}}, asked.call_id};
+  for (const Question& question : asked.questions)
+    params.questions.push_back({question, params.questions.empty() ? asked.detail : ""});
+  api::Ask::Reply reply = co_await request(std::move(params), std::move(stop));
+  co_return reply.cancelled ? Answers() : Answers{std::move(reply.answers)};
+}
+
+}  // namespace dsh

@@ -1,0 +1,76 @@
+// A live session that front ends share: its agent, its viewers and its runs.
+#pragma once
+
+#include "plugins/commands/commands.h"
+#include "plugins/host/feed.h"
+#include "plugins/host/runs.h"
+#include "plugins/host/settings.h"
+#include "plugins/sandbox/policy.h"
+
+namespace dsh {
+
+struct HostServices {
+  Context& ctx;
+  History& history;
+  Llm& llm;
+  SandboxPolicy& policies;
+  Commands& commands;
+  Budgets& budgets;
+};
+
+struct CommandOutcome {
+  std::string id;
+  Result<std::string> said;
+  std::shared_ptr<Run> work;  // Null unless it set the model to work.
+};
+
+// Get it from `SessionHost`. It can be closed at any suspension, unless a lease is held. Only the waits may be used
+// after that.
+class HostedSession : public std::enable_shared_from_this<HostedSession> {
+ public:
+  static constexpr size_t max_queued_messages = 1000;
+
+  HostedSession(const HostServices& services, Agent& agent);
+
+  Agent& agent() const;
+  Session& session() const { return agent().session(); }
+  SandboxMode permission_mode() const { return services_.policies.mode_of(session()); }
+  // Checks all before it changes anything.
+  Task<> configure(SessionSettings settings);
+
+  // The viewer's feed, which is made with `detail` if it has none.
+  std::shared_ptr<Feed> attach(Viewer& viewer, EventDetail detail);
+  Task<> detach(const Viewer& viewer);
+
+  // Gives the model a person's message. Fails with QUEUE_FULL or NO_PRICE.
+  Result<std::shared_ptr<Run>> send(std::vector<Block> content, InboxTarget target, RunOptions options = {});
+  // Nothing if the line is not a command. Give up the lease just before, since a command can take long.
+  Task<std::optional<CommandOutcome>> run_command(std::string line, Stop stop);
+  // Ends the turn and any commands.
+  void cancel(bool keep_queue);
+
+  // These end after `viewer` has been shown the events that came before.
+  Task<RunResult> result_of(std::shared_ptr<Run> run, const Viewer& viewer, Stop stop);
+  Task<RunResult> result_of(CommandOutcome command, const Viewer& viewer, Stop stop);
+  Task<> until_idle(const Viewer& viewer, Stop stop);
+  Task<> until_shown(const Viewer& viewer, Stop stop);
+
+ private:
+  friend class SessionHost;
+
+  std::shared_ptr<Feed> feed_of(const Viewer& viewer) const;
+  template <class Request>
+  Task<AnswerOf<Request>> ask_viewers(Task<AnswerOf<Request>> (Viewer::*ask)(const Request&, Stop), Request& request,
+                                      Next<AnswerOf<Request>> next);
+  void on_event(const SessionEvent& event);
+  void on_status(AgentStatus status);
+  Task<> on_closed();
+
+  const HostServices& services_;
+  Agent* agent_;  // Null once closed.
+  Runs runs_;
+  std::vector<std::shared_ptr<Feed>> feeds_;
+  std::stop_source commands_;
+};
+
+}  // namespace dsh

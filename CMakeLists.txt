@@ -30,11 +30,19 @@ include(cmake/Layers.cmake)
 dsh_layer(base)
 target_sources(dsh_base PRIVATE ${DSH_EMBEDDED_SOURCE})
 target_link_libraries(dsh_base PRIVATE dsh_curl ${DSH_LIBRARIES})
-target_precompile_headers(dsh_base PRIVATE <algorithm> <any> <chrono> <coroutine> <expected> <functional> <map> <memory>
-                          <span> <stop_token> <unordered_map> <variant> <boost/json/value.hpp> <fmt/core.h>)
 dsh_layer(kernel ON_TOP_OF base)
 dsh_layer(plugins ON_TOP_OF kernel)
 dsh_layer(apps ON_TOP_OF plugins)
+
+set(CMAKE_PCH_PROLOGUE "")  # CMake's own would silence the warnings in our headers.
+set(common_headers <algorithm> <any> <chrono> <coroutine> <expected> <functional> <map> <memory> <span> <stop_token>
+                   <unordered_map> <variant> <boost/json/value.hpp> <fmt/core.h>)
+target_precompile_headers(dsh_base PRIVATE ${common_headers})
+target_precompile_headers(dsh_kernel REUSE_FROM dsh_base)
+# Nearly every plugin includes these, and they took a quarter of its compile time.
+target_precompile_headers(dsh_plugins PRIVATE ${common_headers} <kernel/events.h> <kernel/plugin.h>
+                          <plugins/agent/events.h> <plugins/session/sessions.h> <plugins/tools/tools.h>)
+target_precompile_headers(dsh_apps REUSE_FROM dsh_plugins)
 
 dsh_program(dsh ON_TOP_OF apps)
 target_compile_definitions(dsh PRIVATE DSH_VERSION="${PROJECT_VERSION}")

@@ -17,7 +17,6 @@ function(dsh_layer name)
   dsh_compile_folder(dsh_${name} ${name})
   if(arg_ON_TOP_OF)
     target_link_libraries(dsh_${name} PUBLIC dsh_${arg_ON_TOP_OF})
-    target_precompile_headers(dsh_${name} REUSE_FROM dsh_base)
   endif()
 endfunction()
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "rpc_client")
 
 from harness import Dsh, check_strict, say  # noqa: E402
 from model import Model  # noqa: E402
+from rpc_client import Sdk  # noqa: E402
 
 
 @pytest.fixture
@@ -25,3 +26,12 @@ def dsh():
             shutil.rmtree(folder, ignore_errors=True)
         for request in harness.requests:
             check_strict(request["messages"])
+
+
+@pytest.fixture
+def sdk(dsh):
+    """A client of the sdk profile. Unless the test has ended the server, it must end cleanly."""
+    client = Sdk(dsh)
+    yield client
+    if client.process.returncode is None:
+        client.finish()

@@ -46,9 +46,9 @@ Checked CodecFor<SessionEvent>::read(const Json& source, SessionEvent& target, U
       return std::move(*mismatch).under("surfaceOp");
     }
   }
-  return reader_for<TurnStart, TurnEnd, StepStart, StepEnd, UserMessage, AssistantChunk, AssistantMessage, ToolCall,
-                    ToolResult, Header, RequestContext, InboxSpliced, EndSeed>(target.type)(member(source, "data"),
-                                                                                            target);
+  return reader_for<TurnStart, TurnEnd, StepStart, StepEnd, UserMessage, AssistantChunk, AssistantMessage,
+                    logged::ToolCall, logged::ToolResult, Header, RequestContext, InboxSpliced, EndSeed>(target.type)(
+      member(source, "data"), target);
 }
 
 void CodecFor<SessionEvent>::write(const SessionEvent& source, std::string& out) {

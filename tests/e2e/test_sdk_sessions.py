@@ -105,7 +105,7 @@ def test_narrowing_a_session_applies_at_once_and_to_it_alone(dsh, sdk):
         ({"cwd": "missing"}, "INVALID_WORKSPACE"),
         ({"provider": "nobody", "model": "m"}, "UNKNOWN_PROVIDER"),
         ({"model": "openai/gpt-5"}, "MISSING_CREDENTIAL"),
-        ({"preset": "minimal", "plan": True}, "INVALID_VALUE"),
+        ({"preset": "minimal", "plan": True}, "UNKNOWN_COMMAND"),
         ({"tools": [{"name": "a b", "description": ""}]}, "INVALID_VALUE"),
         ({"sessionId": "x" * 256}, "INVALID_SESSION_ID"),
         ({"sessionId": "a\nb"}, "INVALID_SESSION_ID"),
@@ -208,7 +208,9 @@ def test_a_subscription_has_no_gap_between_stored_and_live_events(dsh, sdk):
     later.finish()
 
 
-def test_catalogues(dsh, sdk):
+def test_catalogues(dsh):
+    dsh.env["DEEPSEEK_BASE_URL"] += "/anthropic"  # Its models are known without asking.
+    sdk = Sdk(dsh)
     presets = sdk.call("preset/list")
     assert presets["default"] == "standard" and [row["id"] for row in presets["presets"]] == ["standard", "minimal"]
     models = sdk.call("model/list", providers=["deepseek-official", "openai"])
@@ -217,6 +219,7 @@ def test_catalogues(dsh, sdk):
     reference = sdk.call("rpc/describe")
     assert list(reference["methods"]) == sdk.call("initialize")["capabilities"]["methods"]
     assert all(method["doc"] and "result" in method for method in reference["methods"].values())
+    sdk.finish()
 
 
 def test_the_minimal_profile_stands_alone(dsh):

@@ -1,4 +1,5 @@
 // Setting an agent to work, and changing its course.
+#include "base/text.h"
 #include "plugins/api/messages.h"
 #include "plugins/api/methods.h"
 
@@ -179,7 +180,7 @@ Task<RunResult> run_prompt(const Context& ctx, RunPrompt params, ApiClient& clie
 Task<Query::Reply> query(const Context& ctx, Query params, ApiClient& client) {
   Lease lease = co_await open_or_create(client, params.session_id);
   const auto* line = params.content.size() == 1 ? std::get_if<TextBlock>(params.content.data()) : nullptr;
-  if (line && line->text.starts_with('/')) {
+  if (line && text::trim(line->text).starts_with('/')) {
     lease.release();
     if (std::optional<CommandOutcome> command = co_await lease->run_command(line->text, client.stop())) {
       client.spawn([&client, session = lease.session, id = params.session_id, command = *command] -> Task<> {

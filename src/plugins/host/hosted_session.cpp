@@ -52,7 +52,7 @@ Task<> HostedSession::configure(SessionSettings settings) {
   if (settings.plan && *settings.plan != is_planning(session())) {
     co_await services_.commands.run(agent(), *settings.plan ? "/plan" : "/plan off", agent().context().stop());
     if (*settings.plan != is_planning(session()))
-      co_await fail("INVALID_VALUE", "the preset {} has no plan mode", session().header().preset());
+      co_await fail("UNKNOWN_COMMAND", "the preset {} has no plan mode", session().header().preset());
   }
   if (!choice.model.empty() || choice.effort)
     session().append(logged::ModelSelection{{model.provider, model.model, choice.effort}});

@@ -15,6 +15,7 @@ struct ModelChoice {
   // Fails with UNKNOWN_PROVIDER or INVALID_VALUE.
   Result<CallConfig> over(CallConfig config, const Llm& llm, const Scope& scope) const {
     if (provider.empty()) {
+      DSH_TRY(llm.check_model_name(scope, model));
       if (!model.empty()) config = llm.with_model(scope, std::move(config), model);
     } else {
       DSH_TRY(llm.adapter(scope, provider));

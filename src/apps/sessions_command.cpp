@@ -56,9 +56,15 @@ struct Listed {
     } else if (!record.fault.empty()) {
       out += fmt::format("{}  {}  {}", record.id, os::local_time(updated_at), record.fault);
     } else {
-      out += fmt::format("{}  {}  {:>3} turn{}  {:<11}  {}  {}", record.id, os::local_time(updated_at), summary.turns,
-                         summary.turns == 1 ? " " : "s", summary.last_ending ? name_of(*summary.last_ending) : "open",
-                         text::one_line(record.cwd, 4096), summary.title);
+      // Piece by piece, since a list can have tens of thousands of lines.
+      const std::string_view ending = summary.last_ending ? name_of(*summary.last_ending) : "open";
+      const std::string turns = std::to_string(summary.turns);
+      out.append(record.id).append("  ").append(os::local_time(updated_at));
+      out.append(5 - std::min<size_t>(turns.size(), 3), ' ')
+          .append(turns)
+          .append(summary.turns == 1 ? " turn   " : " turns  ");
+      out.append(ending).append(13 - std::min<size_t>(ending.size(), 11), ' ');
+      out.append(text::one_line(record.cwd, 4096)).append("  ").append(summary.title);
       if (match) out += "\n    " + match->text;
     }
     out += '\n';

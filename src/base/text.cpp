@@ -78,7 +78,7 @@ std::string clean(std::string_view bytes) {
 
 std::string printable(std::string_view bytes) {
   return replace_unless(replace_all(bytes, "\r\n", "\n"), [](int point) {
-    return point == '\n' || point == '\t' || utf8proc_category(point) != UTF8PROC_CATEGORY_CC;
+    return (point >= ' ' && point < 0x7F) || point > 0x9F || point == '\n' || point == '\t';
   });
 }
 

@@ -1,6 +1,7 @@
 #include "base/os/system.h"
 
 #include <fcntl.h>
+#include <fmt/compile.h>
 #include <poll.h>
 #include <pwd.h>
 #include <sys/eventfd.h>
@@ -91,8 +92,8 @@ std::string local_time(int64_t epoch_ms) {
   const time_t seconds = epoch_ms / 1000;
   tm parts{};
   localtime_r(&seconds, &parts);
-  std::array<char, 32> text{};
-  return {text.data(), strftime(text.data(), text.size(), "%F %R", &parts)};
+  return fmt::format(FMT_COMPILE("{}-{:02}-{:02} {:02}:{:02}"), parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday,
+                     parts.tm_hour, parts.tm_min);
 }
 
 std::string random_uuid() { return to_string(boost::uuids::random_generator()()); }

@@ -9,6 +9,6 @@ function(dsh_find_archives result)
 endfunction()
 
 find_package(Boost 1.81 REQUIRED CONFIG)
-dsh_find_archives(DSH_LIBRARIES boost_json boost_container yaml-cpp zstd utf8proc uchardet seccomp
+dsh_find_archives(DSH_LIBRARIES boost_json boost_container yaml zstd utf8proc uchardet seccomp
                   absl_time absl_time_zone absl_strings absl_int128 absl_raw_logging_internal absl_base
                   sqlite3 vterm gumbo)

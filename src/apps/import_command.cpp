@@ -111,8 +111,8 @@ struct Import {
       co_return co_await copy_sessions(sources, home_above(path), stop) ? 0 : 1;
     }
     const bool has_sessions = co_await copy_sessions(folder_sources(path + "/sessions"), path, stop);
-    const bool has_settings = co_await report("Settings", import_settings(path, settings));
-    const bool has_keys = co_await report("Keys", import_credentials(path, launch.home, credentials));
+    const bool has_settings = co_await report("Settings", import_settings(path, launch.home, settings));
+    const bool has_keys = co_await report("Keys", import_credentials(path, launch.home, settings, credentials));
     co_return has_sessions&& has_settings&& has_keys ? 0 : 1;
   }
 };

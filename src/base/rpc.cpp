@@ -44,7 +44,7 @@ void RpcPeer::end_input(const std::string& reason) {
   changed_.notify();
 }
 
-void RpcPeer::close(std::string reason) {
+void RpcPeer::close(const std::string& reason) {
   end_input(reason);
   closed_ = true;
   output_watch_.reset();

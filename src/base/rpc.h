@@ -76,7 +76,7 @@ class RpcPeer {
   size_t max_message_bytes() const { return options_.max_message_bytes; }
   // Reads nothing more, and fails our open requests. Those already received can still be answered.
   void end_input(const std::string& reason);
-  void close(std::string reason);
+  void close(const std::string& reason);
   // Until it is closed, or its input has ended.
   Task<> until_closed(Stop stop = {});
   // Awaits the handlers still running. Required before destruction, after `close`.

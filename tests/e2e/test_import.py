@@ -107,6 +107,20 @@ def test_one_route_that_is_not_supported_leaves_the_others(dsh, theirs):
     assert dsh.task("--model", "gateway/m", "Go.").out == "done\n"
 
 
+def test_an_address_and_its_key_come_together_or_not_at_all(dsh, theirs):
+    gateway = {"baseURL": "https://gateway.example"}
+    settings = {"llm-deepseek": gateway, "llm-pi-ai": {"providers": {"openai": gateway, "anthropic": gateway}}}
+    (theirs / "settings.yaml").write_text(json.dumps(settings))
+    (theirs / ".env").write_text("DEEPSEEK_API_KEY=sk-gate\nOPENAI_API_KEY=sk-gate\nANTHROPIC_API_KEY=sk-gate\n")
+    dsh.write_home(".env", "OPENAI_API_KEY=sk-mine\n")
+    dsh.write_home("settings.yaml", "llm-deepseek: {maxTokens: 9}\n")
+    out = command(dsh, "import").out
+    assert "Left out llm-pi-ai.providers.openai: it would send your OPENAI_API_KEY" in out
+    assert "Keys: ANTHROPIC_API_KEY imported" in out and "Left out DEEPSEEK_API_KEY: it is meant for a baseURL" in out
+    merged = (dsh.home / "settings.yaml").read_text()
+    assert "anthropic" in merged and "openai" not in merged
+
+
 def test_a_key_for_another_address_comes_only_with_that_address(dsh, theirs):
     (theirs / ".env").write_text("OPENAI_BASE_URL=https://gateway.example\nOPENAI_API_KEY=sk-gate\nEXA_API_KEY=e\n")
     out = command(dsh, "import").out

@@ -52,6 +52,11 @@ def test_config_replaces_the_whole_and_merge_single_keys(dsh):
     assert [(r["model"], r["reasoning_effort"]) for r in dsh.requests] == [("second", "low"), ("third", "high")]
 
 
+def chain(first, link, length):
+    """Anchored items, each made of the one before."""
+    return f"- &a0 {first}\n" + "".join(f"- &a{n + 1} {link.format(f'*a{n}')}\n" for n in range(length))
+
+
 @pytest.mark.parametrize(
     "text, line, message",
     [
@@ -66,8 +71,13 @@ def test_config_replaces_the_whole_and_merge_single_keys(dsh):
         ("- id: tools\n  config: {a: 1, a: 2}\n", 2, 'the key "a" is given twice'),
         ("- id: sandbox-policy\n  config:\n    mode: !!js process.env.X\n", 3, "config.mode: !!js"),
         ("id: tools\n", 1, "expected a list"),
-        ("- id: tools\n  config: [\n", 3, "end of sequence"),
-        ("- &a [*a]\n", 1, "too large or too deeply nested"),
+        ("- id: tools\n  config: [\n", 3, "did not find expected node content"),
+        ("- id: tools\n  config: {a: 1\n- id: x\n", 3, "while parsing a flow mapping from line 2"),
+        ("- &a [*a]\n", 1, "an alias names no anchor"),
+        ("\n- id: \x1b\n", 2, "control characters"),
+        pytest.param("[" * 1_000_000, 1, "too large or too deeply nested", id="deep"),
+        pytest.param(chain("[x]", "[{0}, {0}]", 30), 17, "too large or too deeply nested", id="doubling"),
+        pytest.param(chain("[x]", "[{0}]", 80), 64, "too large or too deeply nested", id="deep by aliases"),
     ],
 )
 def test_a_config_error_names_file_line_and_key(dsh, text, line, message):
@@ -77,10 +87,11 @@ def test_a_config_error_names_file_line_and_key(dsh, text, line, message):
     assert len(err.splitlines()) == 1 and not dsh.requests
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_patch_reads_the_same_however_it_was_saved(dsh, encoding):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+def test_a_patch_reads_the_same_however_it_was_saved(dsh, encoding, line_end):
     text = "\r\n# Mine\r\n- id: system-prompt\r\n\r\n  config:\r\n    persona: |\r\n      Café\r\n      {{model}}\r\n"
-    add_patch(dsh, text.encode(encoding))
+    add_patch(dsh, text.replace("\r\n", line_end).encode(encoding))
     dsh.task("Go.")
     assert "\n\nCafé\ndeepseek-flash\n\n" in dsh.requests[0]["messages"][0]["content"]
 

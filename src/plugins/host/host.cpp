@@ -58,14 +58,12 @@ Result<std::string> SessionHost::workspace(const std::string& path) const {
 }
 
 Task<Turnstile::Pass> SessionHost::enter(std::string id) {
+  struct Listed : Turnstile {
+    Listed(SessionHost& host, std::string id) : unlist([&host, id = std::move(id)] { host.turnstiles_.erase(id); }) {}
+    Finally<Callback> unlist;
+  };
   std::shared_ptr<Turnstile> turnstile = turnstiles_[id].lock();
-  if (!turnstile) {
-    turnstile.reset(new Turnstile, [this, id](const Turnstile* unused) {
-      turnstiles_.erase(id);
-      delete unused;
-    });
-    turnstiles_[id] = turnstile;
-  }
+  if (!turnstile) turnstiles_[id] = turnstile = std::make_shared<Listed>(*this, id);
   co_return co_await turnstile->enter();
 }
 

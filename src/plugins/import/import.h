@@ -30,8 +30,8 @@ struct ValuesImport {
 };
 
 // Adds whole sections that the user's file lacks, without the keys that would be refused.
-Result<ValuesImport> import_settings(const std::string& from_home, Settings& settings);
-Result<ValuesImport> import_credentials(const std::string& from_home, const std::string& to_home,
+Result<ValuesImport> import_settings(const std::string& from_home, const std::string& to_home, Settings& settings);
+Result<ValuesImport> import_credentials(const std::string& from_home, const std::string& to_home, Settings& settings,
                                         Credentials& credentials);
 
 }  // namespace dsh::import

@@ -55,15 +55,81 @@ JsonObject usable_part(const Settings& settings, const std::string& name, const 
   return usable;
 }
 
+Result<StringMap<std::string>> secrets_in(const std::string& home, ValuesImport& report) {
+  StringMap<std::string> secrets;
+  for (const auto& [name, secret] : read_dotenv_file(home + "/.env")) {
+    if (name.ends_with("_KEY") || name.ends_with("_TOKEN")) secrets[name] = secret;
+  }
+  const Json file = DSH_TRY(read_yaml_file(home + "/.credentials.yaml")).value;
+  // Before the file had a version, its keys stood at the top.
+  const bool is_flat = member(file, "version").is_null() && member(file, "refs").is_null();
+  if (const JsonObject* refs = (is_flat ? file : member(file, "refs")).if_object()) {
+    for (const auto& [name, secret] : *refs) secrets[name] = string_of(secret);
+  }
+  if (const JsonObject* records = member(file, "records").if_object()) {
+    for (const auto& record : *records)
+      report.left.push_back(fmt::format("{}: sign-ins are not carried over", std::string_view(record.key())));
+  }
+  return secrets;
+}
+
+// Where settings send a key. An address and its key must come over together, or one would meet a stranger.
+struct Address {
+  std::string section;
+  std::string route;  // Empty if the section itself has the address.
+  std::string key_name;
+  std::string url;
+
+  bool operator==(const Address&) const = default;
+};
+
+std::vector<Address> addresses_in(const Json& sections) {
+  std::vector<Address> found;
+  const auto note = [&](std::string_view section, std::string_view route, const Json& holder) {
+    std::string key_name(string_of(member(holder, "apiKeyEnv")));
+    if (key_name.empty()) key_name = fmt::format("{}_api_key", route.empty() ? "deepseek" : route);
+    if (const std::string_view url = string_of(member(holder, "baseURL")); !url.empty())
+      found.push_back({std::string(section), std::string(route), text::lower_ascii(key_name), std::string(url)});
+  };
+  if (!sections.is_object()) return found;
+  for (const auto& [name, section] : sections.get_object()) {
+    note(name, "", section);
+    if (const JsonObject* routes = member(section, "providers").if_object()) {
+      for (const auto& [route, config] : *routes) note(name, route, config);
+    }
+  }
+  return found;
+}
+
+Result<> drop_addresses_of_other_keys(Json& sections, const std::string& from_home, const std::string& to_home,
+                                      ValuesImport& report) {
+  ValuesImport unused;
+  StringMap<std::string> theirs = secrets_in(from_home, unused).value_or(StringMap<std::string>());
+  const std::vector<Address> addresses = addresses_in(sections);
+  for (const auto& [name, secret] : DSH_TRY(secrets_in(to_home, unused))) {
+    for (const Address& address : addresses) {
+      if (address.key_name != text::lower_ascii(name) || theirs[name] == secret) continue;
+      JsonObject& all = sections.get_object();
+      if (!all.contains(address.section)) continue;
+      address.route.empty() ? all.erase(address.section)
+                            : all[address.section].at("providers").as_object().erase(address.route);
+      report.left.push_back(fmt::format("{}{}{}: it would send your {} to its own baseURL", address.section,
+                                        address.route.empty() ? "" : ".providers.", address.route, name));
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
-Result<ValuesImport> import_settings(const std::string& from_home, Settings& settings) {
+Result<ValuesImport> import_settings(const std::string& from_home, const std::string& to_home, Settings& settings) {
   ValuesImport report;
   const std::string path = settings.file();
   Json expected = DSH_TRY(read_yaml_file(path)).value;
   if (expected.is_null()) expected.emplace_object();
   JsonObject added;
-  const Json sections = DSH_TRY(upstream_settings(from_home, settings));
+  Json sections = DSH_TRY(upstream_settings(from_home, settings));
+  DSH_TRY(drop_addresses_of_other_keys(sections, from_home, to_home, report));
   for (const auto& [key, section] : sections.get_object()) {
     const std::string name(key);
     if (!settings.readers.contains(name) || !section.is_object()) {
@@ -91,24 +157,13 @@ Result<ValuesImport> import_settings(const std::string& from_home, Settings& set
   return report;
 }
 
-Result<ValuesImport> import_credentials(const std::string& from_home, const std::string& to_home,
+Result<ValuesImport> import_credentials(const std::string& from_home, const std::string& to_home, Settings& settings,
                                         Credentials& credentials) {
   ValuesImport report;
-  StringMap<std::string> secrets;
   const StringMap<std::string> dotenv = read_dotenv_file(from_home + "/.env");
-  for (const auto& [name, secret] : dotenv) {
-    if (name.ends_with("_KEY") || name.ends_with("_TOKEN")) secrets[name] = secret;
-  }
-  const Json file = DSH_TRY(read_yaml_file(from_home + "/.credentials.yaml")).value;
-  // Before the file had a version, its keys stood at the top.
-  const bool is_flat = member(file, "version").is_null() && member(file, "refs").is_null();
-  if (const JsonObject* refs = (is_flat ? file : member(file, "refs")).if_object()) {
-    for (const auto& [name, secret] : *refs) secrets[name] = string_of(secret);
-  }
-  if (const JsonObject* records = member(file, "records").if_object()) {
-    for (const auto& record : *records)
-      report.left.push_back(fmt::format("{}: sign-ins are not carried over", std::string_view(record.key())));
-  }
+  const StringMap<std::string> secrets = DSH_TRY(secrets_in(from_home, report));
+  std::vector<Address> missing = addresses_in(DSH_TRY(upstream_settings(from_home, settings)));
+  for (const Address& own : addresses_in(settings.current()->value)) std::erase(missing, own);
   const std::vector<std::string> stored = DSH_TRY(credentials.stored_names());
   const StringMap<std::string> own_dotenv = read_dotenv_file(to_home + "/.env");
   for (const auto& [name, secret] : secrets) {
@@ -117,6 +172,10 @@ Result<ValuesImport> import_credentials(const std::string& from_home, const std:
       report.left.push_back(name + ": you have that key already");
     } else if (const auto address = other_address_for(dotenv, name)) {
       report.left.push_back(fmt::format("{}: it is meant for the {} in that .env; export that first", name, *address));
+    } else if (const auto place = std::ranges::find(missing, text::lower_ascii(name), &Address::key_name);
+               place != missing.end()) {
+      report.left.push_back(
+          fmt::format("{}: it is meant for a baseURL in {}, which your settings lack", name, place->section));
     } else {
       DSH_TRY(credentials.store(name, secret));
       report.added.push_back(name);

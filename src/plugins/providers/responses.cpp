@@ -1,5 +1,6 @@
 // OpenAI's Responses protocol, without state on the server: the log stays the only record.
 #include <algorithm>
+#include <ranges>
 
 #include "plugins/providers/protocol.h"
 #include "plugins/providers/stream_reader.h"
@@ -170,11 +171,11 @@ class Reader : public StreamReader {
     const std::string_view id = string_of(member(frame, "item_id"));
     const Item* by_index = nullptr;
     const Item* latest = nullptr;
-    for (auto item = items_.rbegin(); item != items_.rend(); ++item) {
-      if (item->type != "function_call") continue;
-      if (!id.empty() && (item->id == id || item->call_id == id)) return &*item;
-      if (!by_index && item->output_index == member(frame, "output_index")) by_index = &*item;
-      if (!latest) latest = &*item;
+    for (const Item& item : std::views::reverse(items_)) {
+      if (item.type != "function_call") continue;
+      if (!id.empty() && (item.id == id || item.call_id == id)) return &item;
+      if (!by_index && item.output_index == member(frame, "output_index")) by_index = &item;
+      if (!latest) latest = &item;
     }
     return by_index ? by_index : latest;
   }

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "rpc_client")
+pytest.register_assert_rewrite("acp_client", "harness", "rpc_client")
 
+from acp_client import Editor  # noqa: E402
 from harness import Dsh, check_strict, say  # noqa: E402
 from model import Model  # noqa: E402
 from rpc_client import Sdk  # noqa: E402
@@ -32,6 +33,15 @@ def dsh():
 def sdk(dsh):
     """A client of the sdk profile. Unless the test has ended the server, it must end cleanly."""
     client = Sdk(dsh)
+    yield client
+    if client.process.returncode is None:
+        client.finish()
+
+
+@pytest.fixture
+def editor(dsh):
+    """The same for the acp profile."""
+    client = Editor(dsh)
     yield client
     if client.process.returncode is None:
         client.finish()

@@ -5,6 +5,7 @@
 
 namespace dsh {
 
+Plugin acp_plugin();
 Plugin agent_plugin();
 Plugin agent_default_model_plugin();
 Plugin agent_instructions_plugin();
@@ -117,6 +118,7 @@ Plugin web_search_perplexity_plugin();
 Plugin world_plugin();
 
 inline constexpr auto builtins = std::to_array<CatalogEntry>({
+    {"acp", acp_plugin},
     {"agent", agent_plugin},
     {"agent-default-model", agent_default_model_plugin},
     {"agent-instructions", agent_instructions_plugin},

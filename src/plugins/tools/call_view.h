@@ -1,0 +1,43 @@
+// How a tool call is put before a person, in any front end. All of its text is the model's, and so untrusted.
+#pragma once
+
+#include "base/describe.h"
+
+namespace dsh {
+
+enum class CallKind : uint8_t { other, read, edit, search, execute, fetch, think, switch_mode };
+constexpr auto names_of(CallKind /*tag*/) {
+  return std::to_array<std::string_view>(
+      {"other", "read", "edit", "search", "execute", "fetch", "think", "switch_mode"});
+}
+
+struct FileDiff {
+  std::string path;
+  std::optional<std::string> before;  // Unknown if `after` is the whole file.
+  std::string after;
+
+  void describe(Fields& fields) {
+    fields.required("path", path);
+    fields.optional("oldText", before);
+    fields.required("newText", after);
+  }
+};
+
+struct CallView {
+  CallKind kind = CallKind::other;
+  std::string title;  // One short, printable line.
+  std::string file;   // Absolute, if the call is about one.
+  std::optional<int64_t> line;
+  std::optional<FileDiff> change;  // As proposed.
+  std::string plan;                // Markdown that the call submits.
+
+  // What a person must see to approve the call, besides `change`: a command in full, and each further argument.
+  std::string particulars;
+};
+
+// A tool that is not known here is shown by its name and arguments.
+CallView view_of_call(std::string_view tool, const Json& arguments, const std::string& cwd);
+// What a call did change, from its result's `meta`.
+std::vector<FileDiff> changes_in(const Json& meta);
+
+}  // namespace dsh

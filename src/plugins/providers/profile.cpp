@@ -16,7 +16,7 @@ Checked CodecFor<Efforts>::read(const Json& source, Efforts& target, UnknownKeys
   for (const auto& [key, name] : source.get_object()) {
     Effort level{};
     if (Checked mismatch = CodecFor<Effort>::read(Json(key), level, unknown)) return std::move(*mismatch).under(key);
-    if (string_of(name).empty() && !(level == Effort::off && name.is_null()))
+    if (string_of(name).empty() && (level != Effort::off || !name.is_null()))
       return Mismatch{key, "must be the level's name on the wire"};
     target.names[level] = string_of(name);
   }

@@ -150,7 +150,7 @@ Task<> rerun_calls(Rerun rerun, Agent& agent, Tools& tools, SandboxPolicy& polic
   Driver driver(rerun, agent, tools);
   std::optional<Result<>> outcome;
   Effect hearing = agent.context().on<SessionAppended>(std::bind_front(&Driver::hear_live, &driver));
-  const auto refuse = [](PreStep& /*step*/, Next<StepDecision> /*next*/) {
+  const auto refuse = [](PreStep& /*step*/, const Next<StepDecision>& /*next*/) {
     return ready(StepDecision{StepVerdict::reject});
   };
   agent.context().on<PreStep>(refuse);

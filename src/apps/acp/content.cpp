@@ -17,7 +17,7 @@ std::string place_of(std::string_view uri) {
   while (!uri.empty()) {
     const std::string_view part = text::take_until(uri, '%');
     uint8_t byte = 0;
-    if (part.size() >= 2 && std::from_chars(part.data(), part.data() + 2, byte, 16).ptr == part.data() + 2) {
+    if (part.size() >= 2 && std::from_chars(part.begin(), part.begin() + 2, byte, 16).ptr == part.begin() + 2) {
       path.append(1, static_cast<char>(byte)).append(part.substr(2));
     } else {
       path.append("%").append(part);

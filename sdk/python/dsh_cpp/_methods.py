@@ -1,0 +1,658 @@
+# Written by scripts/generate-docs. Change the plugins' descriptions, not this file.
+"""A typed call for each method of the API."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, cast
+
+if TYPE_CHECKING:
+    from . import types
+    from ._async import AsyncSession
+    from ._sync import Session
+    from ._tools import ToolLike
+    from ._values import Json, Prompt, Result, StrPath
+
+
+class ClientMethods:
+    def _invoke(self, method: str, params: Json) -> Any:
+        raise NotImplementedError
+
+    def read_attachment(self, attachment_id: str) -> types.AttachmentReadResult:
+        """The bytes of an image that an event names."""
+        params: Json = {"attachmentId": attachment_id}
+        return cast("types.AttachmentReadResult", self._invoke("attachment/read", params))
+
+    def list_models(self, *, providers: list[str] | None = None) -> types.ModelListResult:
+        """Asks each route that has its key which models it serves.
+
+        :param providers: By default, all.
+        """
+        params: Json = {"providers": providers}
+        return cast("types.ModelListResult", self._invoke("model/list", params))
+
+    def list_presets(self) -> types.PresetListResult:
+        """The presets that a new session can have."""
+        params: Json = {}
+        return cast("types.PresetListResult", self._invoke("preset/list", params))
+
+    def describe(self) -> types.RpcDescribeResult:
+        """This reference, as JSON Schemas."""
+        params: Json = {}
+        return cast("types.RpcDescribeResult", self._invoke("rpc/describe", params))
+
+    def create_session(
+        self,
+        *,
+        session_id: str | None = None,
+        cwd: StrPath | None = None,
+        preset: str | None = None,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+    ) -> Session:
+        """Makes a session. If one with this id exists, it is resumed.
+
+        :param session_id: By default, one is made up.
+        :param cwd: The workspace. A session keeps it.
+        :param preset: A session keeps it.
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        """
+        params: Json = {
+            "sessionId": session_id,
+            "cwd": cwd,
+            "preset": preset,
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+        }
+        return cast("Session", self._invoke("session/create", params))
+
+    def list_sessions(
+        self,
+        *,
+        cwd: StrPath | None = None,
+        search: str | None = None,
+        offset: int | None = None,
+        limit: int | None = None,
+    ) -> types.SessionListResult:
+        """The stored sessions, newest first.
+
+        :param cwd: Only those of this workspace.
+        :param search: Only those that hold all these words.
+        """
+        params: Json = {"cwd": cwd, "search": search, "offset": offset, "limit": limit}
+        return cast("types.SessionListResult", self._invoke("session/list", params))
+
+    def resume_session(
+        self,
+        session_id: str,
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+    ) -> Session:
+        """Opens a stored session, and repairs what a crash left. It starts no turn.
+
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        """
+        params: Json = {
+            "sessionId": session_id,
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+        }
+        return cast("Session", self._invoke("session/resume", params))
+
+
+class SessionMethods:
+    def _invoke(self, method: str, params: Json) -> Any:
+        raise NotImplementedError
+
+    def list_commands(self) -> types.CommandListResult:
+        """The slash commands of a session."""
+        params: Json = {}
+        return cast("types.CommandListResult", self._invoke("command/list", params))
+
+    def run_command(self, line: str) -> Result:
+        """Runs a slash command, and answers when any work that it began has ended.
+
+        :param line: Such as `/compact the tests`.
+        """
+        params: Json = {"line": line}
+        return cast("Result", self._invoke("command/run", params))
+
+    def cancel(self, *, keep_queue: bool | None = None) -> None:
+        """Ends the running turn and commands. It answers before they have stopped.
+
+        :param keep_queue: Go on with the queued messages, which are otherwise discarded.
+        """
+        params: Json = {"keepQueue": keep_queue}
+        self._invoke("session/cancel", params)
+
+    def close(self) -> None:
+        """Ends its turn and its processes, and frees its memory. It can be resumed."""
+        params: Json = {}
+        self._invoke("session/close", params)
+
+    def configure(
+        self,
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+    ) -> types.SessionState:
+        """Changes what is given, from the next step on.
+
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        """
+        params: Json = {
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+        }
+        return cast("types.SessionState", self._invoke("session/configure", params))
+
+    def delete(self) -> None:
+        """Closes the session, and removes it for good."""
+        params: Json = {}
+        self._invoke("session/delete", params)
+
+    def fork(
+        self,
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+        new_session_id: str | None = None,
+        turns: int | None = None,
+    ) -> Session:
+        """Copies a session into a new one, and opens that.
+
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        :param new_session_id: By default, one is made up.
+        :param turns: Copy only so many finished turns.
+        """
+        params: Json = {
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+            "newSessionId": new_session_id,
+            "turns": turns,
+        }
+        return cast("Session", self._invoke("session/fork", params))
+
+    def get(self) -> types.SessionState:
+        """The session as it is now."""
+        params: Json = {}
+        return cast("types.SessionState", self._invoke("session/get", params))
+
+    def history(
+        self,
+        *,
+        from_seq: int | None = None,
+        before_seq: int | None = None,
+        newest: bool | None = None,
+        limit: int | None = None,
+        events: types.EventDetail | None = None,
+    ) -> types.SessionHistoryResult:
+        """One page of a session's events. It opens nothing, so any session can be read.
+
+        :param from_seq: The start of the range.
+        :param before_seq: The end of the range, which is not part of it.
+        :param newest: Take the page from the end of the range.
+        :param limit: A page also ends after about 4 MB.
+        :param events: `all` adds the streamed chunks and live output.
+        """
+        params: Json = {
+            "fromSeq": from_seq,
+            "beforeSeq": before_seq,
+            "newest": newest,
+            "limit": limit,
+            "events": events,
+        }
+        return cast("types.SessionHistoryResult", self._invoke("session/history", params))
+
+    def prompt(self, content_blocks: Prompt) -> types.SessionPromptResult:
+        """Queues a message for a turn of its own, and answers at once. An unknown id makes a session."""
+        params: Json = {"contentBlocks": content_blocks}
+        return cast("types.SessionPromptResult", self._invoke("session/prompt", params))
+
+    def query(self, content_blocks: Prompt) -> types.SessionQueryResult:
+        """For what a person typed: runs it if it is a slash command, and otherwise is `session/prompt`."""
+        params: Json = {"contentBlocks": content_blocks}
+        return cast("types.SessionQueryResult", self._invoke("session/query", params))
+
+    def list_queued(self) -> types.SessionQueueListResult:
+        """The messages that the model does not have yet."""
+        params: Json = {}
+        return cast("types.SessionQueueListResult", self._invoke("session/queue/list", params))
+
+    def remove_queued(self, message_id: str) -> None:
+        """Discards a waiting message."""
+        params: Json = {"messageId": message_id}
+        self._invoke("session/queue/remove", params)
+
+    def update_queued(
+        self,
+        message_id: str,
+        *,
+        content_blocks: Prompt | None = None,
+        target: Literal["next-turn", "next-step"] | None = None,
+        position: int | None = None,
+    ) -> None:
+        """Rewrites or moves a waiting message.
+
+        :param target: `next-step` makes it steer the running turn.
+        :param position: From 0.
+        """
+        params: Json = {
+            "messageId": message_id,
+            "contentBlocks": content_blocks,
+            "target": target,
+            "position": position,
+        }
+        self._invoke("session/queue/update", params)
+
+    def rename(self, title: str) -> types.SessionRenameResult:
+        """Sets the title. A closed session stays closed."""
+        params: Json = {"title": title}
+        return cast("types.SessionRenameResult", self._invoke("session/rename", params))
+
+    def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
+        """Adds a message to the running turn's next step, or else starts a turn."""
+        params: Json = {"contentBlocks": content_blocks}
+        return cast("types.SessionSteerResult", self._invoke("session/steer", params))
+
+    def wait(self) -> None:
+        """Answers when the agent is idle."""
+        params: Json = {}
+        self._invoke("session/wait", params)
+
+    def get_working_directory(self) -> types.SessionWorkingDirectoryGetResult:
+        """The workspace. An unknown id makes a session."""
+        params: Json = {}
+        return cast("types.SessionWorkingDirectoryGetResult", self._invoke("session/working-directory/get", params))
+
+
+class AsyncClientMethods:
+    async def _invoke(self, method: str, params: Json) -> Any:
+        raise NotImplementedError
+
+    async def read_attachment(self, attachment_id: str) -> types.AttachmentReadResult:
+        """The bytes of an image that an event names."""
+        params: Json = {"attachmentId": attachment_id}
+        return cast("types.AttachmentReadResult", await self._invoke("attachment/read", params))
+
+    async def list_models(self, *, providers: list[str] | None = None) -> types.ModelListResult:
+        """Asks each route that has its key which models it serves.
+
+        :param providers: By default, all.
+        """
+        params: Json = {"providers": providers}
+        return cast("types.ModelListResult", await self._invoke("model/list", params))
+
+    async def list_presets(self) -> types.PresetListResult:
+        """The presets that a new session can have."""
+        params: Json = {}
+        return cast("types.PresetListResult", await self._invoke("preset/list", params))
+
+    async def describe(self) -> types.RpcDescribeResult:
+        """This reference, as JSON Schemas."""
+        params: Json = {}
+        return cast("types.RpcDescribeResult", await self._invoke("rpc/describe", params))
+
+    async def create_session(
+        self,
+        *,
+        session_id: str | None = None,
+        cwd: StrPath | None = None,
+        preset: str | None = None,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+    ) -> AsyncSession:
+        """Makes a session. If one with this id exists, it is resumed.
+
+        :param session_id: By default, one is made up.
+        :param cwd: The workspace. A session keeps it.
+        :param preset: A session keeps it.
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        """
+        params: Json = {
+            "sessionId": session_id,
+            "cwd": cwd,
+            "preset": preset,
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+        }
+        return cast("AsyncSession", await self._invoke("session/create", params))
+
+    async def list_sessions(
+        self,
+        *,
+        cwd: StrPath | None = None,
+        search: str | None = None,
+        offset: int | None = None,
+        limit: int | None = None,
+    ) -> types.SessionListResult:
+        """The stored sessions, newest first.
+
+        :param cwd: Only those of this workspace.
+        :param search: Only those that hold all these words.
+        """
+        params: Json = {"cwd": cwd, "search": search, "offset": offset, "limit": limit}
+        return cast("types.SessionListResult", await self._invoke("session/list", params))
+
+    async def resume_session(
+        self,
+        session_id: str,
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+    ) -> AsyncSession:
+        """Opens a stored session, and repairs what a crash left. It starts no turn.
+
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        """
+        params: Json = {
+            "sessionId": session_id,
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+        }
+        return cast("AsyncSession", await self._invoke("session/resume", params))
+
+
+class AsyncSessionMethods:
+    async def _invoke(self, method: str, params: Json) -> Any:
+        raise NotImplementedError
+
+    async def list_commands(self) -> types.CommandListResult:
+        """The slash commands of a session."""
+        params: Json = {}
+        return cast("types.CommandListResult", await self._invoke("command/list", params))
+
+    async def run_command(self, line: str) -> Result:
+        """Runs a slash command, and answers when any work that it began has ended.
+
+        :param line: Such as `/compact the tests`.
+        """
+        params: Json = {"line": line}
+        return cast("Result", await self._invoke("command/run", params))
+
+    async def cancel(self, *, keep_queue: bool | None = None) -> None:
+        """Ends the running turn and commands. It answers before they have stopped.
+
+        :param keep_queue: Go on with the queued messages, which are otherwise discarded.
+        """
+        params: Json = {"keepQueue": keep_queue}
+        await self._invoke("session/cancel", params)
+
+    async def close(self) -> None:
+        """Ends its turn and its processes, and frees its memory. It can be resumed."""
+        params: Json = {}
+        await self._invoke("session/close", params)
+
+    async def configure(
+        self,
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+    ) -> types.SessionState:
+        """Changes what is given, from the next step on.
+
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        """
+        params: Json = {
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+        }
+        return cast("types.SessionState", await self._invoke("session/configure", params))
+
+    async def delete(self) -> None:
+        """Closes the session, and removes it for good."""
+        params: Json = {}
+        await self._invoke("session/delete", params)
+
+    async def fork(
+        self,
+        *,
+        provider: str | None = None,
+        model: str | None = None,
+        reasoning_effort: types.Effort | None = None,
+        max_tokens: int | None = None,
+        permission_mode: types.PermissionMode | None = None,
+        plan: bool | None = None,
+        instructions: str | None = None,
+        tools: Sequence[ToolLike] | None = None,
+        new_session_id: str | None = None,
+        turns: int | None = None,
+    ) -> AsyncSession:
+        """Copies a session into a new one, and opens that.
+
+        :param model: Without a provider, it may be `ROUTE/ID`.
+        :param max_tokens: The longest reply.
+        :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param plan: Plan mode: nothing is written until a plan is approved.
+        :param instructions: Added to the system prompt while this client has the session open.
+        :param tools: All those that this client implements, while it has the session open.
+        :param new_session_id: By default, one is made up.
+        :param turns: Copy only so many finished turns.
+        """
+        params: Json = {
+            "provider": provider,
+            "model": model,
+            "reasoningEffort": reasoning_effort,
+            "maxTokens": max_tokens,
+            "permissionMode": permission_mode,
+            "plan": plan,
+            "instructions": instructions,
+            "tools": tools,
+            "newSessionId": new_session_id,
+            "turns": turns,
+        }
+        return cast("AsyncSession", await self._invoke("session/fork", params))
+
+    async def get(self) -> types.SessionState:
+        """The session as it is now."""
+        params: Json = {}
+        return cast("types.SessionState", await self._invoke("session/get", params))
+
+    async def history(
+        self,
+        *,
+        from_seq: int | None = None,
+        before_seq: int | None = None,
+        newest: bool | None = None,
+        limit: int | None = None,
+        events: types.EventDetail | None = None,
+    ) -> types.SessionHistoryResult:
+        """One page of a session's events. It opens nothing, so any session can be read.
+
+        :param from_seq: The start of the range.
+        :param before_seq: The end of the range, which is not part of it.
+        :param newest: Take the page from the end of the range.
+        :param limit: A page also ends after about 4 MB.
+        :param events: `all` adds the streamed chunks and live output.
+        """
+        params: Json = {
+            "fromSeq": from_seq,
+            "beforeSeq": before_seq,
+            "newest": newest,
+            "limit": limit,
+            "events": events,
+        }
+        return cast("types.SessionHistoryResult", await self._invoke("session/history", params))
+
+    async def prompt(self, content_blocks: Prompt) -> types.SessionPromptResult:
+        """Queues a message for a turn of its own, and answers at once. An unknown id makes a session."""
+        params: Json = {"contentBlocks": content_blocks}
+        return cast("types.SessionPromptResult", await self._invoke("session/prompt", params))
+
+    async def query(self, content_blocks: Prompt) -> types.SessionQueryResult:
+        """For what a person typed: runs it if it is a slash command, and otherwise is `session/prompt`."""
+        params: Json = {"contentBlocks": content_blocks}
+        return cast("types.SessionQueryResult", await self._invoke("session/query", params))
+
+    async def list_queued(self) -> types.SessionQueueListResult:
+        """The messages that the model does not have yet."""
+        params: Json = {}
+        return cast("types.SessionQueueListResult", await self._invoke("session/queue/list", params))
+
+    async def remove_queued(self, message_id: str) -> None:
+        """Discards a waiting message."""
+        params: Json = {"messageId": message_id}
+        await self._invoke("session/queue/remove", params)
+
+    async def update_queued(
+        self,
+        message_id: str,
+        *,
+        content_blocks: Prompt | None = None,
+        target: Literal["next-turn", "next-step"] | None = None,
+        position: int | None = None,
+    ) -> None:
+        """Rewrites or moves a waiting message.
+
+        :param target: `next-step` makes it steer the running turn.
+        :param position: From 0.
+        """
+        params: Json = {
+            "messageId": message_id,
+            "contentBlocks": content_blocks,
+            "target": target,
+            "position": position,
+        }
+        await self._invoke("session/queue/update", params)
+
+    async def rename(self, title: str) -> types.SessionRenameResult:
+        """Sets the title. A closed session stays closed."""
+        params: Json = {"title": title}
+        return cast("types.SessionRenameResult", await self._invoke("session/rename", params))
+
+    async def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
+        """Adds a message to the running turn's next step, or else starts a turn."""
+        params: Json = {"contentBlocks": content_blocks}
+        return cast("types.SessionSteerResult", await self._invoke("session/steer", params))
+
+    async def wait(self) -> None:
+        """Answers when the agent is idle."""
+        params: Json = {}
+        await self._invoke("session/wait", params)
+
+    async def get_working_directory(self) -> types.SessionWorkingDirectoryGetResult:
+        """The workspace. An unknown id makes a session."""
+        params: Json = {}
+        return cast(
+            "types.SessionWorkingDirectoryGetResult", await self._invoke("session/working-directory/get", params)
+        )

@@ -1,0 +1,255 @@
+// Written by scripts/generate-docs. Change the plugins' descriptions, not this file.
+import type { Session } from "./client.js";
+import type * as types from "./types.js";
+import type { Prompt, Result, Tool } from "./values.js";
+
+export interface ModelListOptions {
+  /** By default, all. */
+  providers?: string[];
+}
+
+export interface SessionCancelOptions {
+  /** Go on with the queued messages, which are otherwise discarded. */
+  keepQueue?: boolean;
+}
+
+export interface SessionConfigureOptions {
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: types.Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: types.PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: readonly Tool[];
+}
+
+export interface SessionCreateOptions {
+  /** By default, one is made up. */
+  sessionId?: string;
+  /** The workspace. A session keeps it. */
+  cwd?: string;
+  /** A session keeps it. */
+  preset?: string;
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: types.Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: types.PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: readonly Tool[];
+}
+
+export interface SessionForkOptions {
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: types.Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: types.PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: readonly Tool[];
+  /** By default, one is made up. */
+  newSessionId?: string;
+  /** Copy only so many finished turns. */
+  turns?: number;
+}
+
+export interface SessionHistoryOptions {
+  /** The start of the range. */
+  fromSeq?: number;
+  /** The end of the range, which is not part of it. */
+  beforeSeq?: number;
+  /** Take the page from the end of the range. */
+  newest?: boolean;
+  /** A page also ends after about 4 MB. */
+  limit?: number;
+  /** `all` adds the streamed chunks and live output. */
+  events?: types.EventDetail;
+}
+
+export interface SessionListOptions {
+  /** Only those of this workspace. */
+  cwd?: string;
+  /** Only those that hold all these words. */
+  search?: string;
+  offset?: number;
+  limit?: number;
+}
+
+export interface SessionQueueUpdateOptions {
+  contentBlocks?: Prompt;
+  /** `next-step` makes it steer the running turn. */
+  target?: "next-turn" | "next-step";
+  /** From 0. */
+  position?: number;
+}
+
+export interface SessionResumeOptions {
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: types.Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: types.PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: readonly Tool[];
+}
+
+export abstract class ClientMethods {
+  protected abstract invoke<T>(method: keyof types.Methods, params: object): Promise<T>;
+
+  /** The bytes of an image that an event names. */
+  readAttachment(attachmentId: string): Promise<types.AttachmentReadResult> {
+    return this.invoke("attachment/read", { attachmentId });
+  }
+
+  /** Asks each route that has its key which models it serves. */
+  listModels(options?: ModelListOptions): Promise<types.ModelListResult> {
+    return this.invoke("model/list", { ...options });
+  }
+
+  /** The presets that a new session can have. */
+  listPresets(): Promise<types.PresetListResult> {
+    return this.invoke("preset/list", {});
+  }
+
+  /** This reference, as JSON Schemas. */
+  describe(): Promise<types.RpcDescribeResult> {
+    return this.invoke("rpc/describe", {});
+  }
+
+  /** Makes a session. If one with this id exists, it is resumed. */
+  createSession(options?: SessionCreateOptions): Promise<Session> {
+    return this.invoke("session/create", { ...options });
+  }
+
+  /** The stored sessions, newest first. */
+  listSessions(options?: SessionListOptions): Promise<types.SessionListResult> {
+    return this.invoke("session/list", { ...options });
+  }
+
+  /** Opens a stored session, and repairs what a crash left. It starts no turn. */
+  resumeSession(sessionId: string, options?: SessionResumeOptions): Promise<Session> {
+    return this.invoke("session/resume", { ...options, sessionId });
+  }
+}
+
+export abstract class SessionMethods {
+  protected abstract invoke<T>(method: keyof types.Methods, params: object): Promise<T>;
+
+  /** The slash commands of a session. */
+  listCommands(): Promise<types.CommandListResult> {
+    return this.invoke("command/list", {});
+  }
+
+  /** Runs a slash command, and answers when any work that it began has ended. */
+  runCommand(line: string): Promise<Result> {
+    return this.invoke("command/run", { line });
+  }
+
+  /** Ends the running turn and commands. It answers before they have stopped. */
+  cancel(options?: SessionCancelOptions): Promise<void> {
+    return this.invoke("session/cancel", { ...options });
+  }
+
+  /** Ends its turn and its processes, and frees its memory. It can be resumed. */
+  close(): Promise<void> {
+    return this.invoke("session/close", {});
+  }
+
+  /** Changes what is given, from the next step on. */
+  configure(options?: SessionConfigureOptions): Promise<types.SessionState> {
+    return this.invoke("session/configure", { ...options });
+  }
+
+  /** Closes the session, and removes it for good. */
+  delete(): Promise<void> {
+    return this.invoke("session/delete", {});
+  }
+
+  /** Copies a session into a new one, and opens that. */
+  fork(options?: SessionForkOptions): Promise<Session> {
+    return this.invoke("session/fork", { ...options });
+  }
+
+  /** The session as it is now. */
+  get(): Promise<types.SessionState> {
+    return this.invoke("session/get", {});
+  }
+
+  /** One page of a session's events. It opens nothing, so any session can be read. */
+  history(options?: SessionHistoryOptions): Promise<types.SessionHistoryResult> {
+    return this.invoke("session/history", { ...options });
+  }
+
+  /** Queues a message for a turn of its own, and answers at once. An unknown id makes a session. */
+  prompt(contentBlocks: Prompt): Promise<types.SessionPromptResult> {
+    return this.invoke("session/prompt", { contentBlocks });
+  }
+
+  /** For what a person typed: runs it if it is a slash command, and otherwise is `session/prompt`. */
+  query(contentBlocks: Prompt): Promise<types.SessionQueryResult> {
+    return this.invoke("session/query", { contentBlocks });
+  }
+
+  /** The messages that the model does not have yet. */
+  listQueued(): Promise<types.SessionQueueListResult> {
+    return this.invoke("session/queue/list", {});
+  }
+
+  /** Discards a waiting message. */
+  removeQueued(messageId: string): Promise<void> {
+    return this.invoke("session/queue/remove", { messageId });
+  }
+
+  /** Rewrites or moves a waiting message. */
+  updateQueued(messageId: string, options?: SessionQueueUpdateOptions): Promise<void> {
+    return this.invoke("session/queue/update", { ...options, messageId });
+  }
+
+  /** Sets the title. A closed session stays closed. */
+  rename(title: string): Promise<types.SessionRenameResult> {
+    return this.invoke("session/rename", { title });
+  }
+
+  /** Adds a message to the running turn's next step, or else starts a turn. */
+  steer(contentBlocks: Prompt): Promise<types.SessionSteerResult> {
+    return this.invoke("session/steer", { contentBlocks });
+  }
+
+  /** Answers when the agent is idle. */
+  wait(): Promise<void> {
+    return this.invoke("session/wait", {});
+  }
+
+  /** The workspace. An unknown id makes a session. */
+  getWorkingDirectory(): Promise<types.SessionWorkingDirectoryGetResult> {
+    return this.invoke("session/working-directory/get", {});
+  }
+}

@@ -1,0 +1,1076 @@
+// Written by scripts/generate-docs. Change the plugins' descriptions, not this file.
+
+export interface Answer {
+  id: string;
+  selected?: string[];
+  custom?: string;
+}
+
+export interface Attachment {
+  attachmentId: string;
+  mediaType: string;
+  bytes: number;
+  width: number;
+  height: number;
+  name?: string;
+}
+
+export interface TextBlock {
+  type: "text";
+  text: string;
+}
+
+export interface ReasoningBlock {
+  type: "reasoning";
+  text: string;
+}
+
+export interface ToolCallBlock {
+  type: "tool-call";
+  id: string;
+  name: string;
+  arguments: string;
+}
+
+export interface ImageToolResultBlockContentItem {
+  type: "image";
+  attachment: Attachment;
+}
+
+export type ToolResultBlockContentItem = TextBlock | ImageToolResultBlockContentItem;
+
+export interface ToolResultBlock {
+  type: "tool-result";
+  toolCallId: string;
+  content: ToolResultBlockContentItem[];
+  isError?: boolean;
+}
+
+export type Block = TextBlock | ReasoningBlock | ToolCallBlock | ToolResultBlock | ImageToolResultBlockContentItem;
+
+export interface BlockStartChunk {
+  type: "block-start";
+  index: number;
+  blockType: string;
+}
+
+export interface TextDeltaChunk {
+  type: "text-delta";
+  index: number;
+  text: string;
+}
+
+export interface ReasoningDeltaChunk {
+  type: "reasoning-delta";
+  index: number;
+  text: string;
+}
+
+export interface ToolCallDeltaChunk {
+  type: "tool-call-delta";
+  index: number;
+  id: string;
+  name?: string;
+  argumentsDelta: string;
+}
+
+export interface BlockEndChunk {
+  type: "block-end";
+  index: number;
+  block: Block;
+}
+
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+}
+
+export interface UsageChunk {
+  type: "usage";
+  usage: Usage;
+}
+
+export interface Failure {
+  message: string;
+  code: string;
+  status?: number;
+  providerRetryAfterMs?: number;
+  requestId?: string;
+}
+
+export interface FinishChunkReason {
+  kind: "stop" | "tool-calls" | "max-tokens" | "aborted" | "error";
+  failure?: Failure;
+}
+
+export interface FinishChunk {
+  type: "finish";
+  reason: FinishChunkReason;
+  replayState?: unknown;
+}
+
+export type Chunk =
+  | BlockStartChunk
+  | TextDeltaChunk
+  | ReasoningDeltaChunk
+  | ToolCallDeltaChunk
+  | BlockEndChunk
+  | UsageChunk
+  | FinishChunk;
+
+export type Effort = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+
+export type EventDetail = "none" | "messages" | "all";
+
+export type FinishReason = "completed" | "blocked" | "max-tokens" | "interrupted" | "error" | "aborted";
+
+export interface ImageInputBlock {
+  type: "image";
+  /** A PNG, JPEG, WebP or GIF in base64. */
+  data?: string;
+  /** Not needed: the bytes decide. */
+  mimeType?: string;
+  name?: string;
+  /** In place of `data`: an image from an event. */
+  attachment?: Attachment;
+}
+
+export type InputBlock = TextBlock | ImageInputBlock;
+
+export interface Limits {
+  /** Steps, each of which is one reply of the model and its calls. */
+  maxSteps?: number;
+  /** Input, cached and output tokens of all requests. */
+  maxTokens?: number;
+  /** By the configured prices. */
+  maxCost?: number;
+  /** Time on the clock. */
+  maxSeconds?: number;
+}
+
+export interface MessageSource {
+  kind: string;
+  provider?: string;
+  model?: string;
+  callId?: string;
+  plugin?: string;
+  replayState?: unknown;
+}
+
+export interface Message {
+  id: string;
+  role: "system" | "user" | "assistant";
+  content: Block[];
+  source: MessageSource;
+}
+
+export type PermissionMode = "read-only" | "workspace-write" | "danger-full-access";
+
+export interface QuestionOptionsItem {
+  label: string;
+  description?: string;
+}
+
+export interface Question {
+  /** `plan-review` for a plan, whose first option approves it. */
+  id: string;
+  question: string;
+  header?: string;
+  /** Markdown to show with it, such as the plan. */
+  detail?: string;
+  options?: QuestionOptionsItem[];
+  multiSelect?: boolean;
+}
+
+export interface RunResult {
+  /** The text of the last reply. */
+  finalResponse: string;
+  finishReason: FinishReason;
+  /** With the reason `error`. */
+  error?: Failure;
+  /** The value that matches `outputSchema`. */
+  output?: unknown;
+  steps: number;
+  /** Of its steps, without summaries and titles. */
+  usage: Usage;
+}
+
+export interface SessionEvent {
+  type: string;
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  /** Its shape depends on the type. */
+  data: unknown;
+}
+
+export interface SessionState {
+  sessionId: string;
+  cwd: string;
+  preset: string;
+  parentSessionId?: string;
+  /** In milliseconds since 1970. */
+  createdAt: number;
+  title: string;
+  turns: number;
+  lastEnding?: FinishReason;
+  status: "idle" | "running";
+  provider: string;
+  model: string;
+  reasoningEffort?: Effort;
+  maxTokens?: number;
+  permissionMode: PermissionMode;
+  plan: boolean;
+  /** The number that its next event will have. */
+  nextSeq: number;
+  /** This request made the session. */
+  created: boolean;
+}
+
+export interface ToolDeclaration {
+  /** Up to 64 letters, digits, `_` and `-`. It replaces a built-in namesake. */
+  name: string;
+  description: string;
+  /** A JSON Schema of the type `object`. */
+  parameters?: unknown;
+  /** Its calls may overlap with other parallel ones. */
+  parallel?: boolean;
+  timeoutMs?: number;
+}
+
+export interface AttachmentReadParams {
+  attachmentId: string;
+}
+
+export interface AttachmentReadResult {
+  /** In base64. */
+  data: string;
+}
+
+export interface CommandListParams {
+  sessionId: string;
+}
+
+export interface CommandListResultCommandsItem {
+  /** Without the slash. */
+  name: string;
+  description: string;
+  /** Its arguments. */
+  hint?: string;
+}
+
+export interface CommandListResult {
+  commands: CommandListResultCommandsItem[];
+}
+
+export interface CommandRunParams {
+  sessionId: string;
+  /** Such as `/compact the tests`. */
+  line: string;
+}
+
+export type CommandRunResult = RunResult;
+
+export interface InitializeCapabilities {
+  /** The client answers `user-question/ask`. */
+  userQuestions?: boolean;
+  /** Which events it gets of its sessions. `messages` leaves out the streamed ones. */
+  events?: EventDetail;
+}
+
+export interface InitializeParams {
+  /** The latest that the client speaks. */
+  protocolVersion?: number;
+  /** The workspace. By default, where dsh was started. */
+  cwd?: string;
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** The client answers `approval/request`. Otherwise all are denied. */
+  approvalRequests?: boolean;
+  capabilities?: InitializeCapabilities;
+}
+
+export interface InitializeResultServerInfo {
+  name: string;
+  version: string;
+}
+
+export interface InitializeResultCapabilities {
+  /** Those that the mounted plugins offer. */
+  methods: string[];
+  maxFrameBytes: number;
+}
+
+export interface InitializeResult {
+  /** The latest that both speak. */
+  protocolVersion: number;
+  serverInfo: InitializeResultServerInfo;
+  capabilities: InitializeResultCapabilities;
+}
+
+export interface ModelListParams {
+  /** By default, all. */
+  providers?: string[];
+}
+
+export interface ModelListResultModelsItem {
+  provider: string;
+  id: string;
+  name?: string;
+  contextWindow?: number;
+  maxTokens?: number;
+  takesImages: boolean;
+}
+
+export interface ModelListResultUnavailableItem {
+  provider: string;
+  code: string;
+  message: string;
+}
+
+export interface ModelListResult {
+  models: ModelListResultModelsItem[];
+  unavailable: ModelListResultUnavailableItem[];
+}
+
+export type PresetListParams = Record<string, never>;
+
+export interface PresetListResultPresetsItem {
+  id: string;
+  name: string;
+  description: string;
+}
+
+export interface PresetListResult {
+  presets: PresetListResultPresetsItem[];
+  default: string;
+}
+
+export type RpcDescribeParams = Record<string, never>;
+
+export interface RpcDescribeResult {
+  /** By name: `doc`, `params` and `result`. */
+  methods: unknown;
+  /** The same, for what a client answers. */
+  requests: unknown;
+  notifications: unknown;
+  /** The data of the commonest events, by type. */
+  events: unknown;
+  /** Names for shapes that recur. */
+  types: unknown;
+}
+
+export interface SessionCancelParams {
+  sessionId: string;
+  /** Go on with the queued messages, which are otherwise discarded. */
+  keepQueue?: boolean;
+}
+
+export type SessionCancelResult = Record<string, never>;
+
+export interface SessionCloseParams {
+  sessionId: string;
+}
+
+export type SessionCloseResult = Record<string, never>;
+
+export interface SessionConfigureParams {
+  sessionId: string;
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: ToolDeclaration[];
+  /** In place of the connection's. */
+  events?: EventDetail;
+}
+
+export type SessionConfigureResult = SessionState;
+
+export interface SessionCreateParams {
+  /** By default, one is made up. */
+  sessionId?: string;
+  /** The workspace. A session keeps it. */
+  cwd?: string;
+  /** A session keeps it. */
+  preset?: string;
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: ToolDeclaration[];
+  /** In place of the connection's. */
+  events?: EventDetail;
+}
+
+export type SessionCreateResult = SessionState;
+
+export interface SessionDeleteParams {
+  sessionId: string;
+}
+
+export type SessionDeleteResult = Record<string, never>;
+
+export interface SessionForkParams {
+  sessionId: string;
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: ToolDeclaration[];
+  /** In place of the connection's. */
+  events?: EventDetail;
+  /** By default, one is made up. */
+  newSessionId?: string;
+  /** Copy only so many finished turns. */
+  turns?: number;
+}
+
+export type SessionForkResult = SessionState;
+
+export interface SessionGetParams {
+  sessionId: string;
+}
+
+export type SessionGetResult = SessionState;
+
+export interface SessionHistoryParams {
+  sessionId: string;
+  /** The start of the range. */
+  fromSeq?: number;
+  /** The end of the range, which is not part of it. */
+  beforeSeq?: number;
+  /** Take the page from the end of the range. */
+  newest?: boolean;
+  /** A page also ends after about 4 MB. */
+  limit?: number;
+  /** `all` adds the streamed chunks and live output. */
+  events?: EventDetail;
+}
+
+export interface SessionHistoryResult {
+  /** Oldest first. */
+  events: SessionEvent[];
+  /** The range has further events. */
+  hasMore: boolean;
+}
+
+export interface SessionListParams {
+  /** Only those of this workspace. */
+  cwd?: string;
+  /** Only those that hold all these words. */
+  search?: string;
+  offset?: number;
+  limit?: number;
+}
+
+export interface SessionListResultSessionsItem {
+  sessionId: string;
+  cwd: string;
+  parentSessionId?: string;
+  /** In milliseconds since 1970. */
+  createdAt: number;
+  updatedAt: number;
+  title: string;
+  turns: number;
+  lastEnding?: FinishReason;
+  /** If it is open in this process. */
+  status?: "idle" | "running";
+  /** The passage that a search found. */
+  match?: string;
+  /** Why it cannot be read. */
+  fault?: string;
+}
+
+export interface SessionListResult {
+  sessions: SessionListResultSessionsItem[];
+  hasMore: boolean;
+}
+
+export interface SessionPromptParams {
+  sessionId: string;
+  contentBlocks: InputBlock[];
+}
+
+export interface SessionPromptResult {
+  messageId: string;
+}
+
+export interface SessionQueryParams {
+  sessionId: string;
+  contentBlocks: InputBlock[];
+}
+
+export interface SessionQueryResult {
+  kind: "prompt" | "command";
+  messageId?: string;
+  /** `session.query.completed` names it. */
+  commandId?: string;
+}
+
+export interface SessionQueueListParams {
+  sessionId: string;
+}
+
+export interface SessionQueueListResult {
+  /** These join the next step. */
+  nextStep: Message[];
+  /** Each of these starts a turn. */
+  nextTurn: Message[];
+}
+
+export interface SessionQueueRemoveParams {
+  sessionId: string;
+  messageId: string;
+}
+
+export type SessionQueueRemoveResult = Record<string, never>;
+
+export interface SessionQueueUpdateParams {
+  sessionId: string;
+  messageId: string;
+  contentBlocks?: InputBlock[];
+  /** `next-step` makes it steer the running turn. */
+  target?: "next-turn" | "next-step";
+  /** From 0. */
+  position?: number;
+}
+
+export type SessionQueueUpdateResult = Record<string, never>;
+
+export interface SessionRenameParams {
+  sessionId: string;
+  title: string;
+}
+
+export interface SessionRenameResult {
+  /** Cut to one short line. */
+  title: string;
+}
+
+export interface SessionResumeParams {
+  sessionId: string;
+  provider?: string;
+  /** Without a provider, it may be `ROUTE/ID`. */
+  model?: string;
+  reasoningEffort?: Effort;
+  /** The longest reply. */
+  maxTokens?: number;
+  /** `danger-full-access` lasts only until the session is closed. */
+  permissionMode?: PermissionMode;
+  /** Plan mode: nothing is written until a plan is approved. */
+  plan?: boolean;
+  /** Added to the system prompt while this client has the session open. */
+  instructions?: string;
+  /** All those that this client implements, while it has the session open. */
+  tools?: ToolDeclaration[];
+  /** In place of the connection's. */
+  events?: EventDetail;
+}
+
+export type SessionResumeResult = SessionState;
+
+export interface SessionRunParams {
+  sessionId: string;
+  contentBlocks: InputBlock[];
+  /** A JSON Schema that the answer must match. */
+  outputSchema?: unknown;
+  /** Reaching one ends the run with BUDGET_EXCEEDED. */
+  limits?: Limits;
+}
+
+export type SessionRunResult = RunResult;
+
+export interface SessionSteerParams {
+  sessionId: string;
+  contentBlocks: InputBlock[];
+}
+
+export interface SessionSteerResult {
+  messageId: string;
+}
+
+export interface SessionSubscribeParams {
+  sessionId: string;
+  /** By default, only new events. */
+  fromSeq?: number;
+  /** `none` ends the subscription. */
+  events?: EventDetail;
+}
+
+export type SessionSubscribeResult = Record<string, never>;
+
+export interface SessionWaitParams {
+  sessionId: string;
+}
+
+export type SessionWaitResult = Record<string, never>;
+
+export interface SessionWorkingDirectoryGetParams {
+  sessionId: string;
+}
+
+export interface SessionWorkingDirectoryGetResult {
+  cwd: string;
+}
+
+export type ShutdownParams = Record<string, never>;
+
+export type ShutdownResult = Record<string, never>;
+
+export interface ApprovalRequestParams {
+  sessionId: string;
+  requestId: string;
+  toolName: string;
+  callId: string;
+  /** Exactly what the tool would get. */
+  arguments: unknown;
+  reason: string;
+}
+
+export interface ApprovalRequestResult {
+  outcome: "allowed-once" | "rejected" | "cancelled" | "unavailable";
+}
+
+export interface UserQuestionAskParams {
+  sessionId: string;
+  requestId: string;
+  callId: string;
+  questions: Question[];
+}
+
+export interface UserQuestionAskResult {
+  /** A question without one counts as skipped. */
+  answers?: Answer[];
+  /** Skips them all. */
+  cancelled?: boolean;
+}
+
+export interface ToolCallParams {
+  sessionId: string;
+  requestId: string;
+  callId: string;
+  name: string;
+  /** They match the tool's schema. */
+  arguments: unknown;
+}
+
+export interface ToolCallResult {
+  content: InputBlock[];
+  isError?: boolean;
+}
+
+export interface SessionEventParams {
+  sessionId: string;
+  event: SessionEvent;
+}
+
+export interface SessionStatusParams {
+  sessionId: string;
+  status: "idle" | "running";
+}
+
+export interface SessionClosedParams {
+  sessionId: string;
+}
+
+export interface SessionQueryCompletedParams {
+  sessionId: string;
+  commandId: string;
+  finalResponse: string;
+  finishReason: FinishReason;
+}
+
+export interface ApprovalCancelledParams {
+  sessionId: string;
+  requestId: string;
+}
+
+export interface UserQuestionCancelledParams {
+  sessionId: string;
+  requestId: string;
+}
+
+export interface ToolCancelledParams {
+  sessionId: string;
+  requestId: string;
+}
+
+export interface NoticeParams {
+  message: string;
+}
+
+export interface TurnStartData {
+  turn: number;
+}
+
+export interface TurnStartEvent {
+  type: "turn/start";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: TurnStartData;
+}
+
+export interface TurnEndReasonReason {
+  kind: string;
+}
+
+export interface TurnEndReason {
+  kind: FinishReason;
+  error?: Failure;
+  reason?: TurnEndReasonReason;
+}
+
+export interface TurnEndData {
+  turn: number;
+  reason: TurnEndReason;
+}
+
+export interface TurnEndEvent {
+  type: "turn/end";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: TurnEndData;
+}
+
+export interface StepStartData {
+  turn: number;
+  step: number;
+}
+
+export interface StepStartEvent {
+  type: "step/start";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: StepStartData;
+}
+
+export interface StepEndEvent {
+  type: "step/end";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: StepStartData;
+}
+
+export interface UserMessageEvent {
+  type: "user/message";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: Message;
+}
+
+export interface AssistantChunkData {
+  turn: number;
+  step: number;
+  chunk: Chunk;
+}
+
+export interface AssistantChunkEvent {
+  type: "assistant/chunk";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: AssistantChunkData;
+}
+
+export interface AssistantMessageData {
+  turn: number;
+  step: number;
+  message: Message;
+  usage?: Usage;
+  interrupted?: boolean;
+}
+
+export interface AssistantMessageEvent {
+  type: "assistant/message";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: AssistantMessageData;
+}
+
+export interface ToolCallData {
+  turn: number;
+  step: number;
+  callId: string;
+  name: string;
+  arguments: string;
+}
+
+export interface ToolCallEvent {
+  type: "tool/call";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: ToolCallData;
+}
+
+export interface ToolOutputData {
+  callId: string;
+  stream: "stdout" | "stderr";
+  text: string;
+  skippedBytes?: number;
+}
+
+export interface ToolOutputEvent {
+  type: "tool/output";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: ToolOutputData;
+}
+
+export interface ToolResultError {
+  name: string;
+  code: string;
+}
+
+export interface ToolResultData {
+  turn: number;
+  step: number;
+  message: Message;
+  error?: ToolResultError;
+  meta?: unknown;
+}
+
+export interface ToolResultEvent {
+  type: "tool/result";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: ToolResultData;
+}
+
+export interface AgentInboxSplicedData {
+  target: "next-turn" | "next-step";
+  start: number;
+  removedCount?: number;
+  inserted: Message[];
+  outcome?: string;
+}
+
+export interface AgentInboxSplicedEvent {
+  type: "agent/inbox/spliced";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: AgentInboxSplicedData;
+}
+
+export interface TodoWriteTodosItem {
+  content: string;
+  status: "pending" | "in_progress" | "completed";
+}
+
+export interface TodoWriteData {
+  todos: TodoWriteTodosItem[];
+}
+
+export interface TodoWriteEvent {
+  type: "todo/write";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: TodoWriteData;
+}
+
+export interface SessionTitleSourceModel {
+  provider: string;
+  model: string;
+}
+
+export interface SessionTitleSource {
+  kind: string;
+  provider?: string;
+  model?: SessionTitleSourceModel;
+}
+
+export interface SessionTitleData {
+  title: string;
+  messageSeqs: number[];
+  source: SessionTitleSource;
+  usage?: Usage;
+}
+
+export interface SessionTitleEvent {
+  type: "session/title";
+  seq: number;
+  time: number;
+  surfaceOp?: unknown;
+  sourceEventSeqs?: number[];
+  ignorable?: boolean;
+  data: SessionTitleData;
+}
+
+/** The commonest events. Others come too, as a SessionEvent. */
+export type Event =
+  | TurnStartEvent
+  | TurnEndEvent
+  | StepStartEvent
+  | StepEndEvent
+  | UserMessageEvent
+  | AssistantChunkEvent
+  | AssistantMessageEvent
+  | ToolCallEvent
+  | ToolOutputEvent
+  | ToolResultEvent
+  | AgentInboxSplicedEvent
+  | TodoWriteEvent
+  | SessionTitleEvent;
+
+export interface Methods {
+  /** The bytes of an image that an event names. */
+  "attachment/read": { params: AttachmentReadParams; result: AttachmentReadResult };
+  /** The slash commands of a session. */
+  "command/list": { params: CommandListParams; result: CommandListResult };
+  /** Runs a slash command, and answers when any work that it began has ended. */
+  "command/run": { params: CommandRunParams; result: CommandRunResult };
+  /** Agrees on a version and on capabilities, and sets the defaults of this connection's sessions. */
+  initialize: { params: InitializeParams; result: InitializeResult };
+  /** Asks each route that has its key which models it serves. */
+  "model/list": { params: ModelListParams; result: ModelListResult };
+  /** The presets that a new session can have. */
+  "preset/list": { params: PresetListParams; result: PresetListResult };
+  /** This reference, as JSON Schemas. */
+  "rpc/describe": { params: RpcDescribeParams; result: RpcDescribeResult };
+  /** Ends the running turn and commands. It answers before they have stopped. */
+  "session/cancel": { params: SessionCancelParams; result: SessionCancelResult };
+  /** Ends its turn and its processes, and frees its memory. It can be resumed. */
+  "session/close": { params: SessionCloseParams; result: SessionCloseResult };
+  /** Changes what is given, from the next step on. */
+  "session/configure": { params: SessionConfigureParams; result: SessionConfigureResult };
+  /** Makes a session. If one with this id exists, it is resumed. */
+  "session/create": { params: SessionCreateParams; result: SessionCreateResult };
+  /** Closes the session, and removes it for good. */
+  "session/delete": { params: SessionDeleteParams; result: SessionDeleteResult };
+  /** Copies a session into a new one, and opens that. */
+  "session/fork": { params: SessionForkParams; result: SessionForkResult };
+  /** The session as it is now. */
+  "session/get": { params: SessionGetParams; result: SessionGetResult };
+  /** One page of a session's events. It opens nothing, so any session can be read. */
+  "session/history": { params: SessionHistoryParams; result: SessionHistoryResult };
+  /** The stored sessions, newest first. */
+  "session/list": { params: SessionListParams; result: SessionListResult };
+  /** Queues a message for a turn of its own, and answers at once. An unknown id makes a session. */
+  "session/prompt": { params: SessionPromptParams; result: SessionPromptResult };
+  /** For what a person typed: runs it if it is a slash command, and otherwise is `session/prompt`. */
+  "session/query": { params: SessionQueryParams; result: SessionQueryResult };
+  /** The messages that the model does not have yet. */
+  "session/queue/list": { params: SessionQueueListParams; result: SessionQueueListResult };
+  /** Discards a waiting message. */
+  "session/queue/remove": { params: SessionQueueRemoveParams; result: SessionQueueRemoveResult };
+  /** Rewrites or moves a waiting message. */
+  "session/queue/update": { params: SessionQueueUpdateParams; result: SessionQueueUpdateResult };
+  /** Sets the title. A closed session stays closed. */
+  "session/rename": { params: SessionRenameParams; result: SessionRenameResult };
+  /** Opens a stored session, and repairs what a crash left. It starts no turn. */
+  "session/resume": { params: SessionResumeParams; result: SessionResumeResult };
+  /** As `session/prompt`, but answers when the message's turn, and any rounds of a goal, have ended. */
+  "session/run": { params: SessionRunParams; result: SessionRunResult };
+  /** Adds a message to the running turn's next step, or else starts a turn. */
+  "session/steer": { params: SessionSteerParams; result: SessionSteerResult };
+  /** Sends the session's events from a number on, with no gap before the live ones. Answers when it has caught up. */
+  "session/subscribe": { params: SessionSubscribeParams; result: SessionSubscribeResult };
+  /** Answers when the agent is idle. */
+  "session/wait": { params: SessionWaitParams; result: SessionWaitResult };
+  /** The workspace. An unknown id makes a session. */
+  "session/working-directory/get": {
+    params: SessionWorkingDirectoryGetParams;
+    result: SessionWorkingDirectoryGetResult;
+  };
+  /** Closes every session, answers, and exits. */
+  shutdown: { params: ShutdownParams; result: ShutdownResult };
+}
+
+export interface Requests {
+  /** Asks whether one call may run. An error counts as a no. */
+  "approval/request": { params: ApprovalRequestParams; result: ApprovalRequestResult };
+  /** Puts the model's questions, or its plan, to the person. */
+  "user-question/ask": { params: UserQuestionAskParams; result: UserQuestionAskResult };
+  /** Runs a tool that the client declared. An error is a result for the model. */
+  "tool/call": { params: ToolCallParams; result: ToolCallResult };
+}
+
+export interface Notifications {
+  /** An event of a session's log, once and in order. */
+  "session.event": { params: SessionEventParams };
+  /** The agent has begun to work, or has nothing left to do. */
+  "session.status": { params: SessionStatusParams };
+  /** The session is closed. Events that were not yet sent are in its history. */
+  "session.closed": { params: SessionClosedParams };
+  /** A command from `session/query` has ended, and so has any work that it began. */
+  "session.query.completed": { params: SessionQueryCompletedParams };
+  /** The approval is no longer wanted. A late answer grants nothing. */
+  "approval.cancelled": { params: ApprovalCancelledParams };
+  /** The answers are no longer wanted. */
+  "user-question.cancelled": { params: UserQuestionCancelledParams };
+  /** The tool's result is no longer wanted. */
+  "tool.cancelled": { params: ToolCancelledParams };
+  /** Something that a person should know. It goes to standard error too. */
+  notice: { params: NoticeParams };
+}

@@ -92,7 +92,7 @@ def method(api: Api, wrapper: Wrapper, prefix: str) -> str:
             bracketed(f"{'async ' * bool(prefix)}def {wrapper.name}(", parameters, f") -> {result}:", " " * 4),
             docstring([wrapper.doc, *[""] * bool(notes), *notes], indent),
             bracketed("params: Json = {", [f'"{field.name}": {snake(field.name)}' for field in fields], "}", indent),
-            indent + (call if result == "None" else f'return cast("{result}", {call})'),
+            indent + call if result == "None" else bracketed("return cast(", [f'"{result}"', call], ")", indent),
         ]
     )
 

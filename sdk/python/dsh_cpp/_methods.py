@@ -654,5 +654,6 @@ class AsyncSessionMethods:
         """The workspace. An unknown id makes a session."""
         params: Json = {}
         return cast(
-            "types.SessionWorkingDirectoryGetResult", await self._invoke("session/working-directory/get", params)
+            "types.SessionWorkingDirectoryGetResult",
+            await self._invoke("session/working-directory/get", params),
         )

@@ -14,7 +14,6 @@ MAX_DEPTH = 128
 MAX_ERROR_LENGTH = 10_000
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
-decode = json.JSONDecoder().decode
 
 
 def is_deeper(value: object, levels: int) -> bool:
@@ -52,18 +51,10 @@ class Rpc:
         if not self.failure:
             self.request(method, params).cancel()
 
-    def receive(self, line: bytes) -> None:
-        frame = decode(line.decode())
-        if "method" not in frame:
-            self._settle(frame)
-        elif "id" in frame and not self.failure:
-            key = frame["params"]["requestId"]
-            task = self._answering[key] = asyncio.create_task(self._reply(frame))
-            task.add_done_callback(lambda _: self._answering.pop(key))
-        elif not frame["method"].endswith(".cancelled"):
-            self._notified(frame["method"], frame["params"], len(line))
-        elif unwanted := self._answering.get(frame["params"]["requestId"]):
-            unwanted.cancel()
+    def receive(self, lines: list[bytes]) -> None:
+        # As one array, a burst of events parses much faster.
+        for line, frame in zip(lines, json.loads(b"[%b]" % b",".join(lines))):
+            self._accept(frame, len(line))
 
     def fail(self, failure: DshError) -> None:
         self.failure = self.failure or failure
@@ -81,6 +72,18 @@ class Rpc:
         if len(data) > self.max_frame_bytes:
             raise DshError("TOO_LARGE", f"the message has {len(data)} bytes, and the limit is {self.max_frame_bytes}")
         self._send(data)
+
+    def _accept(self, frame: Json, size: int) -> None:
+        if "method" not in frame:
+            self._settle(frame)
+        elif "id" in frame and not self.failure:
+            key = frame["params"]["requestId"]
+            task = self._answering[key] = asyncio.create_task(self._reply(frame))
+            task.add_done_callback(lambda _: self._answering.pop(key))
+        elif not frame["method"].endswith(".cancelled"):
+            self._notified(frame["method"], frame["params"], size)
+        elif unwanted := self._answering.get(frame["params"]["requestId"]):
+            unwanted.cancel()
 
     def _settle(self, frame: Json) -> None:
         reply = self._pending.pop(frame["id"], None)

@@ -24,16 +24,15 @@ def default_binary() -> str:
     return os.path.join(os.path.dirname(carried.origin), "dsh") if carried and carried.origin else "dsh"
 
 
-async def read_lines(source: asyncio.StreamReader, take: Callable[[bytes], None]) -> bytes:
+async def read_lines(source: asyncio.StreamReader, take: Callable[[list[bytes]], None]) -> bytes:
     """Returns what follows the last newline. Unlike readline, it has no limit, and takes many lines at each wake."""
     partial: list[bytes] = []
     while chunk := await source.read(CHUNK_BYTES):
         *lines, rest = chunk.split(b"\n")
         if lines:
             lines[0], partial = b"".join([*partial, lines[0]]), []
+            take(lines)
         partial.append(rest)
-        for line in lines:
-            take(line)
     return b"".join(partial)
 
 
@@ -64,8 +63,8 @@ class Runtime:
         if not self._input.is_closing():
             self._input.write(frame + b"\n")
 
-    async def serve(self, receive: Callable[[bytes], None]) -> DshError:
-        """Hands over each line until the process has gone, and returns why it went."""
+    async def serve(self, receive: Callable[[list[bytes]], None]) -> DshError:
+        """Hands over lines until the process has gone, and returns why it went."""
         errors = asyncio.ensure_future(read_lines(self._errors, self._note))
         fault = ""
         try:
@@ -75,13 +74,13 @@ class Runtime:
             self.kill()
             await read_lines(self._output, lambda _: None)
         self._input.close()
-        self._note(await errors)
+        self._note([await errors])
         status = await self._process.wait()
         ending = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
         return DshError("RUNTIME_EXITED", "\n".join([f"dsh {ending}{fault}", *self._tail]))
 
-    def _note(self, line: bytes) -> None:
-        if line:
+    def _note(self, lines: list[bytes]) -> None:
+        for line in filter(None, lines):
             self._tail.append(line[:2000].decode(errors="replace"))
             log.warning("%s", self._tail[-1])
 

@@ -57,6 +57,14 @@ def run_program(dsh, *command, **env):
     return printed.decode()
 
 
+def impostor(dsh):
+    """It refuses `initialize` with no stable code, as DeepSeek Harness does."""
+    path = dsh.work / "impostor"
+    path.write_text("""#!/bin/sh\nread -r _; echo '{"id":1,"error":{"code":-32603,"message":"No."}}'; read -r _\n""")
+    path.chmod(0o755)
+    return path
+
+
 def runtimes(dsh):
     """The live processes that have this test's home."""
     found = []

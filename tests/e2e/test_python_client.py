@@ -13,7 +13,7 @@ from typing import Annotated, Literal, TypedDict
 
 import pytest
 
-from client_stage import MANY, examples, obedient, run_program, runtimes
+from client_stage import MANY, examples, impostor, obedient, run_program, runtimes
 from dsh_cpp import AsyncClient, AsyncSession, Client, DshError, RunError, Session, Tool, text_delta
 from harness import BINARY, ROOT, wait_for
 
@@ -51,7 +51,9 @@ def until_text(stream):
 PRINTED = ["Got fixed", f"{HELLO}\n {{'inputTokens'", "8\n", "Got installed", repr([HELLO] * 2)]
 
 
-@pytest.mark.parametrize("example, expected", zip(examples("python", "python"), PRINTED, strict=True), ids=lambda _: "")
+@pytest.mark.parametrize(
+    "example, expected", [*zip(examples("python", "python"), PRINTED, strict=True)], ids=lambda _: ""
+)
 def test_the_readme(dsh, example, expected):
     assert expected in run_program(dsh, sys.executable, "-BWerror", "-c", example, PYTHONPATH=PATH)
     assert len(examples("python", "python")[0].splitlines()) == 5 and not runtimes(dsh)
@@ -236,6 +238,10 @@ def test_a_runtime_that_cannot_start(options):
         Client(**options, profile="nope").run("Hi.")
     with pytest.raises(DshError, match="/no/such"):
         Client(**{**options, "cwd": "/no/such"}).__enter__()
+
+
+def test_another_program_of_the_same_name(dsh, options):
+    assert code_of(Client(**{**options, "binary": impostor(dsh)}).__enter__) == "RUNTIME_MISMATCH"
 
 
 def test_a_runtime_that_dies(client):

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from client_stage import examples, run_program, runtimes
+from client_stage import examples, impostor, run_program, runtimes
 from harness import ROOT
 
 NODE = shutil.which("node")
@@ -54,6 +54,7 @@ def test_the_readme(dsh, built, number):
 
 @pytest.mark.parametrize("name", re.findall(r"^  async (\w+)\(", SCENARIOS.read_text(), re.M))
 def test_scenario(dsh, built, name):
+    impostor(dsh)
     assert run_program(dsh, NODE, SCENARIOS, name, *dsh.patches) == "passed\n" and not runtimes(dsh)
 
 

@@ -7,7 +7,7 @@ import os
 from typing import TYPE_CHECKING, Any
 
 from ._handlers import Handlers
-from ._rpc import Rpc
+from ._rpc import UNNAMED_ERROR, Rpc
 from ._runtime import PATIENCE_SECONDS, Runtime
 from ._tools import Tool
 from ._values import DshError, Json, Options, completed
@@ -95,7 +95,8 @@ class Connection:
         try:
             answer = self.rpc.request("initialize", on_wire(greeting))
             await asyncio.wait([answer], timeout=PATIENCE_SECONDS)
-            reply = {} if answer.cancel() else answer.result()
+            is_foreign = answer.cancel() or getattr(answer.exception(), "code", "") == UNNAMED_ERROR
+            reply = {} if is_foreign else answer.result()
             if reply.get("protocolVersion") != PROTOCOL_VERSION:
                 raise DshError("RUNTIME_MISMATCH", "the program did not answer as dsh-cpp does; is it another dsh?")
             self.rpc.max_frame_bytes = reply["capabilities"]["maxFrameBytes"]
@@ -120,6 +121,8 @@ class Connection:
         if self._runtime and self._serving:
             await self._runtime.stop()
             await self._serving
+        if self._starting:
+            await asyncio.gather(self._starting, return_exceptions=True)
 
     def _fail(self, failure: DshError) -> None:
         self.rpc.fail(failure)

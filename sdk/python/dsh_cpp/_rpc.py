@@ -12,6 +12,7 @@ from ._values import DshError, Json
 
 MAX_DEPTH = 128
 MAX_ERROR_LENGTH = 10_000
+UNNAMED_ERROR = "RPC_ERROR"  # dsh-cpp names all of its own.
 
 encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
 
@@ -90,7 +91,7 @@ class Rpc:
         if reply is None or reply.done():
             return
         if error := frame.get("error"):
-            reply.set_exception(DshError((error.get("data") or {}).get("code", "RPC_ERROR"), error["message"]))
+            reply.set_exception(DshError((error.get("data") or {}).get("code", UNNAMED_ERROR), error["message"]))
         else:
             reply.set_result(frame["result"])
 

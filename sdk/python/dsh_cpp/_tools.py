@@ -87,7 +87,10 @@ def schema_of(hint: Any) -> Json:
     if origin is Literal:
         return {"enum": list(arguments)}
     if origin in (Union, UnionType):
-        return {"anyOf": [schema_of(argument) for argument in arguments]}
+        members = [schema_of(argument) for argument in arguments]
+        # Python 3.10 puts an Optional around any hint whose default is None.
+        is_optional = arguments[1:] == (NoneType,) and "description" in members[0]
+        return {"anyOf": members, **({"description": members[0].pop("description")} if is_optional else {})}
     if origin in (list, Sequence):
         return {"type": "array", "items": schema_of(arguments[0]) if arguments else {}}
     if origin in (dict, Mapping) and arguments[:1] in ((), (str,)):

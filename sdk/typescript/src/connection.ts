@@ -1,5 +1,5 @@
 // One runtime and all that is open on it.
-import { Rpc, type Listener, type Transport } from "./rpc.js";
+import { Rpc, unnamedError, type Listener, type Transport } from "./rpc.js";
 import type { EventStream } from "./stream.js";
 import type * as types from "./types.js";
 import { Content, DshError, RunError, type Prompt, type Result, type Tool } from "./values.js";
@@ -69,7 +69,7 @@ export class Connection implements Listener {
       this.rpc.maxFrameBytes = reply.capabilities.maxFrameBytes;
     } catch (error) {
       await this.close();
-      throw error;
+      throw (error as DshError).code === unnamedError ? mismatch() : error;
     } finally {
       clearTimeout(timer);
     }

@@ -33,6 +33,8 @@ interface Pending {
   reject(error: Error): void;
 }
 
+/** dsh-cpp names all of its own. */
+export const unnamedError = "RPC_ERROR";
 const maxDepth = 128;
 const maxErrorLength = 10_000;
 
@@ -113,7 +115,7 @@ export class Rpc implements Receiver {
   private settle({ id, result, error }: Frame): void {
     const pending = this.pending.get(id);
     this.pending.delete(id);
-    if (error) pending?.reject(new DshError(error.data?.code ?? "RPC_ERROR", error.message));
+    if (error) pending?.reject(new DshError(error.data?.code ?? unnamedError, error.message));
     else pending?.resolve(result);
   }
 

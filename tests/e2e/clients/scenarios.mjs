@@ -129,6 +129,7 @@ const scenarios = {
   async badRuntimes(dsh) {
     await fails(start({ binary: "/no/such" }), "RUNTIME_MISSING");
     await fails(start({ binary: "/bin/echo" }), "RUNTIME_MISMATCH");
+    await fails(start({ binary: "./impostor" }), "RUNTIME_MISMATCH");
     await assert.rejects(start({ profile: "nope" }), /RUNTIME_EXITED.*no profile "nope"/s);
     await assert.rejects(start({ cwd: "/no/such" }), /\/no\/such/);
     const pid = Number(readFileSync(`/proc/self/task/${process.pid}/children`, "utf8"));

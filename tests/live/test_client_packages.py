@@ -61,6 +61,7 @@ def test_the_tarball_has_its_types_and_runs_a_task(dsh):
     [
         ("bin/bwrap", "bash", {"command": "touch ~/outside", "description": "Test"}, "Permission denied"),
         ("bin/rg", "grep", {"pattern": "x"}, "is ripgrep installed?"),
+        ("bin/rg", "glob", {"pattern": "*"}, "is ripgrep installed?"),
         ("lib/*/libwebp.so.7", "read_image", {"file_path": "a.png"}, "libwebp.so.7: cannot open"),
     ],
 )

@@ -203,6 +203,7 @@ void RpcPeer::dispatch(Json message, std::string_view bytes) {
     Json params = std::move(message.get_object()["params"]);
     if (params.is_null()) params = JsonObject();
     if (!id.is_null()) {
+      current_request_ = id;
       handlers_.spawn(respond(id, std::move(name), std::move(params), std::string(bytes)));
     } else if (const auto handler = notifications_.find(name); handler != notifications_.end()) {
       handler->second(params, bytes);

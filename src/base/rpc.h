@@ -72,6 +72,9 @@ class RpcPeer {
   size_t unsent_bytes() const { return outgoing_.size() - sent_; }
   Task<> drained(Stop stop = {});
 
+  // The id of the request whose handler is starting. It holds until the handler first suspends.
+  const Json& current_request() const { return current_request_; }
+
   bool is_open() const { return !closed_; }
   size_t max_message_bytes() const { return options_.max_message_bytes; }
   // Reads nothing more, and fails our open requests. Those already received can still be answered.
@@ -123,6 +126,7 @@ class RpcPeer {
   bool closed_ = false;
   Condition changed_;
   int64_t last_id_ = 0;
+  Json current_request_;
   std::unordered_map<int64_t, Pending> pending_;
   StringMap<RequestHandler> requests_;
   AnyHandler others_;

@@ -68,6 +68,21 @@ def test_a_cancel_right_behind_its_prompt(dsh, editor, words):
     gate.open()
 
 
+def test_cancel_request_ends_the_prompt_that_it_names(dsh, editor):
+    dsh.script(first := Gate(), second := Gate())
+    named = editor.start()
+    first.wait()
+    editor.new()
+    other = editor.start()
+    second.wait()
+    for number in (1, str(other), named):
+        editor.post(method="$/cancel_request", params={"requestId": number})
+    assert editor.result(named) == {"stopReason": "cancelled"}
+    first.open()
+    second.open()
+    assert editor.result(other) == {"stopReason": "end_turn"}
+
+
 def test_a_retried_reply_is_marked_and_is_gone_after_a_reload(dsh, editor):
     dsh.script(stream({"content": "Half"}, finish=None, then="drop"), say("Whole."))
     editor.prompt()

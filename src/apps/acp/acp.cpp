@@ -53,13 +53,6 @@ struct Authenticate {
   void describe(Fields& fields) { fields.required("methodId", method_id); }
 };
 
-struct CancelRequest {
-  static constexpr std::string_view method = "$/cancel_request";
-  int64_t id = 0;
-
-  void describe(Fields& fields) { fields.required("requestId", id); }
-};
-
 std::optional<int> wire_code(const Error& error) {
   const auto is_any = [&](std::initializer_list<std::string_view> codes) {
     return std::ranges::count(codes, error.code) > 0;

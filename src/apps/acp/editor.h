@@ -44,12 +44,20 @@ struct OfSession {
   void describe(Fields& fields) { fields.required("sessionId", session_id); }
 };
 
+struct CancelRequest {
+  static constexpr std::string_view method = "$/cancel_request";
+  Json id;
+
+  void describe(Fields& fields) { fields.required("requestId", id); }
+};
+
 class Editor : public RpcViewer {
  public:
   Editor(const Services& services, RpcPeer& peer) : RpcViewer(services.host, peer), services_(services) {}
 
   const Services& services() const { return services_; }
   Abilities abilities;
+  StringMap<std::string> session_of_prompt;  // By the request's id, as JSON.
   enum class McpWarning : uint8_t { needless, due, given } mcp_warning = McpWarning::needless;
 
   template <class Method>

@@ -119,6 +119,9 @@ class Prompting {
 };
 
 Task<JsonObject> prompt(Prompt params, Editor& editor) {
+  const std::string request = to_json_text(editor.peer().current_request());
+  editor.session_of_prompt[request] = params.session_id;
+  const Finally answered([&] { editor.session_of_prompt.erase(request); });
   Prompting prompting(editor, co_await editor.enter(std::move(params.session_id)));
   const std::string_view reason = co_await prompting.stop_reason_of(split_prompt(std::move(params.blocks)));
   co_return JsonObject{{"stopReason", reason}};
@@ -134,6 +137,12 @@ Task<> cancel(std::string id, Editor& editor) {
 
 void add_prompt_methods(Editor& editor) {
   editor.answer<Prompt>(prompt);
+  // Other requests are brief, and just finish.
+  editor.peer().listen<CancelRequest>([&editor](const CancelRequest& params, std::string_view /*bytes*/) {
+    const auto found = editor.session_of_prompt.find(to_json_text(params.id));
+    if (found != editor.session_of_prompt.end())
+      editor.spawn([&editor, id = found->second] { return cancel(id, editor); });
+  });
   editor.peer().listen<Cancel>([&editor](const Cancel& params, std::string_view /*bytes*/) {
     editor.spawn([&editor, id = params.session_id] { return cancel(id, editor); });
   });

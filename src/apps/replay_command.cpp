@@ -114,7 +114,9 @@ struct Replayer {
     Agent& agent = agents.create(co_await sessions.create(std::move(folder), log.header().agent_preset), {});
     const std::string id = agent.id();
     agent.context().on<ApprovalRequest>(
-        [](ApprovalRequest& /*request*/, const Next<ApprovalOutcome>& /*next*/) { return ready(ApprovalOutcome::rejected); },
+        [](ApprovalRequest& /*request*/, const Next<ApprovalOutcome>& /*next*/) {
+          return ready(ApprovalOutcome::rejected);
+        },
         {.prepend = true});
     std::map<Verdict, int> counts;
     const auto may_run = [&](std::string_view tool) {

@@ -53,8 +53,11 @@ class Composer {
   explicit Composer(std::function<void(std::string)> notice) : notice_(std::move(notice)) {}
 
   Result<> apply_bundle(const std::string& name, const std::string& profile_folder) {
-    const std::string layer = fmt::format("bundle {}", short_name(name));
-    if (const auto text = embedded_file(fmt::format("{}{}.yml", bundle_folder, short_name(name)))) {
+    std::string_view own_name = short_name(name);
+    // Upstream writes such manifests into any home that it has run in.
+    if (own_name != name && own_name.ends_with("-app")) own_name.remove_suffix(std::string_view("-app").size());
+    const std::string layer = fmt::format("bundle {}", own_name);
+    if (const auto text = embedded_file(fmt::format("{}{}.yml", bundle_folder, own_name))) {
       return apply(DSH_TRY(parse_yaml(*text, layer)), layer, profile_folder);
     }
     const bool is_path = name.starts_with('.') || name.starts_with('/');

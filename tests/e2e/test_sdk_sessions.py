@@ -237,6 +237,15 @@ def test_the_minimal_profile_stands_alone(dsh):
     assert "bundle base" not in dsh.run("--profile", "sdk-minimal", "--dump-config").out
 
 
+def test_a_home_where_upstream_has_made_its_profile(dsh):
+    (folder := dsh.home / "profiles/sdk").mkdir(parents=True)
+    bundles = ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-sdk-app"]
+    (folder / "package.json").write_text(json.dumps({"dsh": {"profile": {"bundles": bundles}}}))
+    (folder / "cordis.patch.yml").write_text("[]\n")
+    sdk = Sdk(dsh)
+    assert sdk.run()["finalResponse"] == "done" and sdk.finish() == ""
+
+
 def test_requests_from_a_file_are_answered_before_the_end(dsh, sdk):
     sdk.run("Stored.")
     frames = [

@@ -28,7 +28,7 @@ Usage usage_of(const LlmRequest& request, const Reply& reply) {
 }
 
 // Even where the policy is to retry always.
-Task<ErrorAction> forbid_retry(RequestError& error, Next<ErrorAction> next) {
+Task<ErrorAction> forbid_retry(RequestError& error, const Next<ErrorAction>& next) {
   const std::string& code = error.failure.error.code;
   return code == "BUDGET_EXCEEDED" || code == "NO_PRICE" ? ready(ErrorAction()) : next();
 }

@@ -1,4 +1,5 @@
 // AGENTS.md and CLAUDE.md: the user's own, the project's down to the workspace, and a subfolder's once it is touched.
+#include <ranges>
 #include <set>
 
 #include "base/os/file.h"
@@ -63,18 +64,18 @@ class Instructions {
     Notes notes;
     const size_t limit = request.window.bytes(part_of_window, static_cast<size_t>(config_.max_bytes));
     size_t room = limit;
-    for (auto file = found.rbegin(); file != found.rend(); ++file) {
-      const std::string_view kept = text::head(file->text, room);
+    for (const auto& file : std::views::reverse(found)) {
+      const std::string_view kept = text::head(file.text, room);
       room -= kept.size();
-      std::string text = fmt::format("{}\n\n{}", file->heading, kept);
-      if (kept.size() < file->text.size()) {
-        files_.skip("the end of " + file->path,
+      std::string text = fmt::format("{}\n\n{}", file.heading, kept);
+      if (kept.size() < file.text.size()) {
+        files_.skip("the end of " + file.path,
                     fmt::format("instructions are limited to {} bytes in all ({})", limit,
                                 std::cmp_less(limit, config_.max_bytes) ? "a quarter of the model's window"
                                                                         : "maxBytes of the row agent-instructions"));
         text += "\n[Cut short. Read the file for the rest.]";
       }
-      notes.emplace(notes.begin(), file->path, std::move(text));
+      notes.emplace(notes.begin(), file.path, std::move(text));
     }
     co_return notes;
   }

@@ -38,7 +38,8 @@ class CachedFiles : public TextFiles {
       skip(path, text.error().message);
       co_return nullptr;
     }
-    if ((cache_bytes_ += path.size() + text->size()) > max_cache_bytes) {
+    cache_bytes_ += path.size() + text->size();
+    if (cache_bytes_ > max_cache_bytes) {
       cache_.clear();
       cache_bytes_ = 0;
     }

@@ -98,7 +98,7 @@ void Runs::finish(const std::shared_ptr<Run>& run, TurnOutcome outcome) {
   forget(run);
 }
 
-Task<StepDecision> Runs::state_schemas(PreStep& step, Next<StepDecision> next) {
+Task<StepDecision> Runs::state_schemas(PreStep& step, const Next<StepDecision>& next) {
   for (const auto& run : runs_) {
     const auto& schema = run->options.output_schema;
     if (schema && std::ranges::count(step.messages, run->message_id, &Message::id) > 0)

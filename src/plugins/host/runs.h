@@ -61,7 +61,7 @@ class Runs {
 
  private:
   void on_claimed(const Message& message);
-  Task<StepDecision> state_schemas(PreStep& step, Next<StepDecision> next);
+  Task<StepDecision> state_schemas(PreStep& step, const Next<StepDecision>& next);
   Task<> check_outputs(const TurnStopping& stopping);
   bool goes_on_by_itself() const;
   std::vector<std::shared_ptr<Run>> in_state(Run::State state) const;

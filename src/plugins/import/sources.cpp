@@ -125,7 +125,7 @@ void add_logs_in(const std::string& folder, int levels, std::vector<Source>& sou
 
 }  // namespace
 
-Source file_source(std::string path) { return {path, std::bind_front(open_file, path)}; }
+Source file_source(const std::string& path) { return {path, std::bind_front(open_file, path)}; }
 
 std::vector<Source> folder_sources(const std::string& root) {
   std::vector<Source> sources;

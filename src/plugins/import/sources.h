@@ -20,7 +20,7 @@ struct Source {
   std::function<Task<std::unique_ptr<LogReader>>()> open;
 };
 
-Source file_source(std::string path);
+Source file_source(const std::string& path);
 // The latest generation of each log in `root`, which is the folder of a session, a project or a store. Blocks.
 std::vector<Source> folder_sources(const std::string& root);
 Task<std::vector<Source>> store_sources(SessionStore& store);

@@ -125,7 +125,7 @@ Task<Json> Endpoint::ask(std::string path, Json body, Millis limit, Stop stop) c
   const std::string sent = body.is_null() ? "" : to_json_text(body);
   std::string answer;
   const auto collect = [&](const HttpResponse& /*response*/, std::string_view bytes) -> Result<Reading> {
-    if ((answer += bytes).size() > max_answer_bytes) return fail("RESPONSE_TOO_LARGE", "the answer is too large");
+    if (answer.append(bytes).size() > max_answer_bytes) return fail("RESPONSE_TOO_LARGE", "the answer is too large");
     return Reading::more;
   };
   Canceller deadline(stop);

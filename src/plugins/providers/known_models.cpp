@@ -43,7 +43,7 @@ ModelInfo info_of(const ModelProfile& model) {
 // A look-up delays the first request by a round trip.
 bool is_worth_asking(const Route& route, std::string_view id) {
   return !family_of(route, id).context_window &&
-         !(route.catalog == Catalog::openai && configured(route, id).context_window);
+         (route.catalog != Catalog::openai || !configured(route, id).context_window);
 }
 
 }  // namespace

@@ -9,8 +9,8 @@ namespace {
 // Parsed from a string, since PowerShell 7.6 exits without a word if the script of -Command has a syntax error.
 std::string as_pwsh_script(const std::string& command) {
   std::string quoted = command;
-  for (const std::string quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"})
-    quoted = text::replace_all(quoted, quote, quote + quote);
+  for (const char* quote : {"'", "\u2018", "\u2019", "\u201a", "\u201b"})
+    quoted = text::replace_all(quoted, quote, fmt::format("{0}{0}", quote));
   return fmt::format(
       "$__dshCommand = '{}'; try {{ $null = [scriptblock]::Create($__dshCommand) }} "
       "catch {{ [Console]::Error.WriteLine($_.Exception.GetBaseException().Message); exit 1 }}; "

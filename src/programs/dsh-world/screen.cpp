@@ -110,9 +110,9 @@ void Screen::draw() {
   std::string_view rest = text::whole_characters(undrawn_);
   const size_t drawn = rest.size();
   while (!rest.empty()) {
-    const size_t count = std::max<size_t>(text::head(rest, 16 << 10).size(), 1);
-    vterm_input_write(terminal_, rest.data(), count);
-    rest.remove_prefix(count);
+    const std::string_view piece = rest.substr(0, std::max<size_t>(text::head(rest, 16 << 10).size(), 1));
+    vterm_input_write(terminal_, piece.data(), piece.size());
+    rest.remove_prefix(piece.size());
   }
   undrawn_.erase(0, drawn);
 }

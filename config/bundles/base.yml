@@ -30,6 +30,10 @@
     - { id: sandbox, name: sandbox-local }
     - { id: sandbox-policy, name: sandbox-policy }
     - { id: world, name: world }
+    - { id: sandbox-notes, name: sandbox-notes }
+    - { id: allowed-hosts, name: allowed-hosts }
+    - { id: sandbox-proxy, name: sandbox-proxy }
+    - { id: sandbox-ports, name: sandbox-ports }
     - { id: spill-local, name: spill-local }
     - { id: subprocess, name: subprocess-local }
     - { id: bash-sandbox, name: bash-sandbox }
@@ -78,6 +82,7 @@
     - { id: models-command, name: models-command }
     - { id: demo, name: demo }
     - { id: doctor, name: doctor }
+    - { id: sandbox-command, name: sandbox-command }
     - { id: sessions-command, name: sessions-command }
     - { id: replay-command, name: replay-command }
     - { id: import-command, name: import-command }
@@ -90,6 +95,7 @@
       config:
         - { id: tool-bash, name: tool-bash }
         - { id: tool-jobs, name: tool-jobs }
+        - { id: tool-sandbox-port, name: tool-sandbox-port }
         - { id: tool-pwsh, name: tool-pwsh, disabled: true }
         - { id: tool-bash-persistent, name: tool-bash-persistent, disabled: true }
         - { id: tool-pwsh-persistent, name: tool-pwsh-persistent, disabled: true }

@@ -27,6 +27,10 @@
     - { id: sandbox, name: sandbox-local }
     - { id: sandbox-policy, name: sandbox-policy }
     - { id: world, name: world }
+    - { id: sandbox-notes, name: sandbox-notes }
+    - { id: allowed-hosts, name: allowed-hosts }
+    - { id: sandbox-proxy, name: sandbox-proxy }
+    - { id: sandbox-ports, name: sandbox-ports }
     - { id: spill-local, name: spill-local }
     - { id: subprocess, name: subprocess-local }
     - { id: fs-sandbox, name: fs-sandbox }

@@ -1,6 +1,6 @@
 // `dsh doctor`: says what is wrong with a profile on this machine. It sends nothing over the network.
 #include "apps/apps.h"
-#include "base/command_line.h"
+#include "apps/sandbox_options.h"
 #include "kernel/launch.h"
 #include "kernel/loader.h"
 #include "plugins/agent/agents.h"
@@ -102,12 +102,15 @@ class Checkup {
 
 Result<> apply(Context& ctx, Apps& apps, Loader& loader, Launch& launch) {
   const auto run = [&](std::vector<std::string> args, Stop stop) -> Task<int> {
-    const CommandLine line(
+    CommandLine line(
         "Usage: dsh doctor [--profile NAME] [--patch FILE]...\n\nChecks the plugins, the key and endpoint, and the "
         "sandbox. Exits with 1 if it finds a problem.");
+    SandboxOptions options;
+    options.declare(line);
     const auto words = co_await line.parse(std::move(args));
     if (!words) co_return 0;
     if (!words->empty()) co_return fail("USAGE", "doctor takes no arguments");
+    co_await options.apply(ctx);
     Checkup checkup(ctx, launch);
     co_return co_await checkup.run(loader, std::move(stop));
   };

@@ -1,6 +1,6 @@
 #include "apps/stdio_server.h"
 
-#include "base/command_line.h"
+#include "apps/sandbox_options.h"
 #include "base/os/supervisor.h"
 
 namespace dsh {
@@ -13,9 +13,13 @@ constexpr Millis last_output_limit{30'000};
 
 Task<int> serve_stdio(std::string usage, std::vector<std::string> args, SessionHost& host, RpcOptions options,
                       std::function<Task<>(RpcPeer&)> serve, Stop stop) {
-  const auto words = co_await CommandLine(std::move(usage)).parse(std::move(args));
+  CommandLine line(std::move(usage));
+  SandboxOptions sandbox;
+  sandbox.declare(line);
+  const auto words = co_await line.parse(std::move(args));
   if (!words) co_return 0;
   if (!words->empty()) co_return fail("USAGE", "this profile takes no arguments; it reads JSON-RPC on standard input");
+  co_await sandbox.apply(host.context());
 
   options.is_client = true;
   options.max_message_bytes = max_frame_bytes;

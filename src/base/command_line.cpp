@@ -16,11 +16,16 @@ void CommandLine::option(std::string name, std::string value_name, std::optional
       {std::move(name), std::move(value_name), std::move(doc), [&value](const char* given) { value = given; }});
 }
 
+void CommandLine::list(std::string name, std::string value_name, std::vector<std::string>& values, std::string doc) {
+  entries_.push_back({std::move(name), std::move(value_name), std::move(doc),
+                      [&values](const char* given) { values.emplace_back(given); }});
+}
+
 std::string CommandLine::help() const {
   std::string text = introduction_ + "\n\n";
   for (const Entry& entry : entries_)
-    text += fmt::format("  --{:<14} {}\n", entry.name + " " + entry.value_name, entry.doc);
-  return text + fmt::format("  {:<16} Show this text.\n", "-h, --help");
+    text += fmt::format("  --{:<15} {}\n", entry.name + " " + entry.value_name, entry.doc);
+  return text + fmt::format("  {:<17} Show this text.\n", "-h, --help");
 }
 
 Failed CommandLine::unknown_option(std::string_view word) const {

@@ -17,6 +17,7 @@ class CommandLine {
 
   void flag(std::string name, bool& given, std::string doc);
   void option(std::string name, std::string value_name, std::optional<std::string>& value, std::string doc);
+  void list(std::string name, std::string value_name, std::vector<std::string>& values, std::string doc);
 
   // Returns the other arguments, or nothing after printing the help. Fails with USAGE.
   Result<std::optional<std::vector<std::string>>> parse(std::vector<std::string> args) const;

@@ -1,6 +1,8 @@
 #include "base/http.h"
 
 #include <curl/curl.h>
+#include <fcntl.h>
+#include <netdb.h>
 
 #include <algorithm>
 #include <charconv>
@@ -31,6 +33,8 @@ struct Transfer {
   Condition ended;
   Clock::time_point last_activity = Clock::now();
   Timer timer;
+  std::optional<TcpRequest> tcp;
+  os::Fd connected;
 
   void end(Result<> result) {
     if (!outcome) outcome = std::move(result);
@@ -90,6 +94,36 @@ struct Transfer {
       self->end(Failed(current_exception_error()));
     }
     return size;
+  }
+
+  // A proxy's own address is told from the host's by its port.
+  static curl_socket_t on_open_socket(Transfer* self, curlsocktype /*purpose*/, curl_sockaddr* address) {
+    std::array<char, NI_MAXHOST> host{};
+    std::array<char, NI_MAXSERV> port{};
+    getnameinfo(&address->addr, address->addrlen, host.data(), host.size(), port.data(), port.size(),
+                NI_NUMERICHOST | NI_NUMERICSERV);
+    const TcpRequest& tcp = *self->tcp;
+    if (tcp.accepts && port.data() == std::to_string(tcp.port) && !tcp.accepts(host.data())) return CURL_SOCKET_BAD;
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+  }
+
+  void configure_tcp() {
+    const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
+    std::optional<std::string> proxy;
+    for (const char* name : {"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}) {
+      if (!proxy && !tcp->direct) proxy = os::env(name);
+    }
+    set(CURLOPT_PROXY, proxy.value_or("").c_str());
+    set(CURLOPT_HTTPPROXYTUNNEL, 1L);
+    set(CURLOPT_CONNECT_ONLY, 1L);
+    set(CURLOPT_OPENSOCKETFUNCTION, on_open_socket);
+    set(CURLOPT_OPENSOCKETDATA, this);
+  }
+
+  void keep_socket() {
+    curl_socket_t own = CURL_SOCKET_BAD;
+    curl_easy_getinfo(handle.get(), CURLINFO_ACTIVESOCKET, &own);
+    connected = os::Fd(fcntl(own, F_DUPFD_CLOEXEC, 0));
   }
 
   void configure() {
@@ -196,6 +230,7 @@ class HttpClient::Pool {
       // Trying again mends neither a certificate nor an address.
       const bool lasting = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE ||
                            code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL;
+      if (code == CURLE_OK && transfer.tcp) transfer.keep_socket();
       transfer.end(code == CURLE_OK ? Result<>() : fail(lasting ? "BAD_ENDPOINT" : "TRANSPORT", "{}", reason));
       remove(message->easy_handle);
     }
@@ -225,6 +260,21 @@ std::optional<Millis> HttpResponse::retry_after() const {
 
 HttpClient::HttpClient() = default;
 HttpClient::~HttpClient() = default;
+
+Task<os::Fd> HttpClient::connect(TcpRequest request, Stop stop) {
+  if (!pool_) pool_ = std::make_unique<Pool>();
+  const auto transfer = std::make_shared<Transfer>();
+  transfer->request = {HttpMethod::get, fmt::format("http://{}:{}/", request.host, request.port)};
+  transfer->tcp = std::move(request);
+  transfer->configure();
+  transfer->configure_tcp();
+  pool_->add(transfer);
+  const Result<> waited = co_await attempt(transfer->ended.until([&] { return transfer->outcome.has_value(); }, stop));
+  pool_->remove(transfer->handle.get());
+  co_await (waited ? transfer->outcome.value_or(aborted()) : waited);
+  if (!transfer->connected) co_return fail("TRANSPORT", "the connection was lost");
+  co_return std::move(transfer->connected);
+}
 
 Task<HttpResponse> HttpClient::send(HttpRequest request, BodyReader reader, Stop stop) {
   if (stop.stop_requested()) co_return aborted();

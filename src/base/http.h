@@ -8,6 +8,7 @@
 
 #include "base/async.h"
 #include "base/describe.h"
+#include "base/os/fd.h"
 
 namespace dsh {
 
@@ -38,6 +39,14 @@ struct HttpResponse {
 enum class Reading : uint8_t { more, done };
 using BodyReader = std::function<Result<Reading>(const HttpResponse& response, std::string_view bytes)>;
 
+struct TcpRequest {
+  std::string host;
+  int port = 0;
+  // Asked about each address of the host, just before it is tried. A proxy looks the name up by itself.
+  std::function<bool(const std::string& address)> accepts;
+  bool direct = false;  // Otherwise it tunnels through the proxy that the environment names for HTTPS.
+};
+
 class HttpClient {
  public:
   HttpClient();
@@ -45,6 +54,8 @@ class HttpClient {
 
   // Ends when the body does or the reader is done. Fails with TRANSPORT, TIMEOUT, ABORTED or the reader's error.
   Task<HttpResponse> send(HttpRequest request, BodyReader reader, Stop stop);
+  // A bare connection. Fails as `send` does.
+  Task<os::Fd> connect(TcpRequest request, Stop stop);
 
  private:
   class Pool;

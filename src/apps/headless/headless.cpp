@@ -46,6 +46,7 @@ struct Headless {
   Task<int> run(std::vector<std::string> args, Stop stop) const {
     const std::optional<HeadlessOptions> options = co_await parse_headless_options(std::move(args));
     if (!options) co_return 0;
+    co_await options->sandbox.apply(ctx);
     if (options->model) co_await llm.check_model_name(ctx.scope(), *options->model);
     std::string task = co_await read_task(options->words, stop);
     const bool is_new = options->starts_session();

@@ -52,6 +52,7 @@ Result<std::optional<HeadlessOptions>> parse_headless_options(std::vector<std::s
   line.option("max-tokens", "N", tokens, "Stop once this run has used N tokens, input included.");
   line.option("max-cost", "X", cost, "Stop once this run has cost X, by the configured prices.");
   line.option("max-time", "T", time, "Stop after that long: 90s, 30m or 2h.");
+  options.sandbox.declare(line);
   line.flag("json", options.json, "Print the session's events as JSON lines, in place of the answer.");
   auto words = DSH_TRY(line.parse(std::move(args)));
   if (!words) return std::nullopt;

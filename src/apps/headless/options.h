@@ -1,6 +1,7 @@
 // The command line of `dsh --profile headless`.
 #pragma once
 
+#include "apps/sandbox_options.h"
 #include "plugins/budget/budget.h"
 
 namespace dsh {
@@ -14,6 +15,7 @@ struct HeadlessOptions {
   std::optional<std::string> model;
   std::optional<std::string> preset;
   Limits limits;
+  SandboxOptions sandbox;
   std::vector<std::string> words;
 
   bool starts_session() const { return !latest && !resume && !fork; }

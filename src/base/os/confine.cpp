@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <linux/landlock.h>
+#include <netinet/in.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -12,10 +13,12 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
 #include <cerrno>
 #include <memory>
 
 #include "base/os/file.h"
+#include "base/os/tcp.h"
 
 namespace dsh::os {
 namespace {
@@ -23,6 +26,8 @@ namespace {
 // Debian 12's headers stop at the second version of Landlock.
 constexpr uint64_t access_truncate = 1ULL << 14;
 constexpr uint64_t access_resolve_unix = 1ULL << 16;
+constexpr uint64_t access_connect_tcp = 1ULL << 1;
+constexpr int rule_net_port = 2;
 constexpr uint64_t scope_abstract_unix_socket = 1ULL << 0;
 constexpr uint64_t scope_signal = 1ULL << 1;
 struct RulesetAttributes {
@@ -69,6 +74,18 @@ class Ruleset {
     return {};
   }
 
+  // A command's own servers may have any port, and Landlock knows no ranges.
+  Result<> allow_unused_ports() const {
+    std::bitset<65536> used;
+    for (const int port : listening_ports()) used.set(static_cast<size_t>(port));
+    for (uint64_t port = IPPORT_RESERVED; port < used.size(); ++port) {
+      const std::array rule{access_connect_tcp, port};
+      if (!used[port] && syscall(SYS_landlock_add_rule, fd_.get(), rule_net_port, rule.data(), 0) != 0)
+        return errno_error("Landlock: ports");
+    }
+    return {};
+  }
+
   Result<> enforce() const {
     return syscall(SYS_landlock_restrict_self, fd_.get(), 0) == 0 ? Result<>() : errno_error("Landlock");
   }
@@ -86,8 +103,10 @@ Result<> restrict_paths(const Confinement& confinement, int abi) {
   if (abi < landlock_abi_truncate) attributes.handled_access_fs &= ~access_truncate;
   if (abi < landlock_abi_unix_sockets) attributes.handled_access_fs &= ~access_resolve_unix;
   if (abi >= landlock_abi_signals) attributes.scoped = scope_signal | scope_abstract_unix_socket;
+  if (confinement.limits_network && abi >= landlock_abi_network) attributes.handled_access_net = access_connect_tcp;
 
   const Ruleset ruleset = DSH_TRY(Ruleset::create(attributes));
+  if (attributes.handled_access_net != 0) DSH_TRY(ruleset.allow_unused_ports());
   DSH_TRY(ruleset.allow_reading_except("/", confinement.hidden));
   for (const std::string& path : confinement.revealed) DSH_TRY(ruleset.allow(path, reading));
   for (const std::string& path : confinement.writable)
@@ -108,36 +127,76 @@ Result<> drop_capabilities() {
   return syscall(SYS_capset, &header, sets.data()) == 0 ? Result<>() : errno_error("capset");
 }
 
-Result<> filter_system_calls(bool block_truncate) {
-  const std::unique_ptr<void, decltype(&seccomp_release)> filter(seccomp_init(SCMP_ACT_ALLOW), seccomp_release);
-  if (!filter) return fail("IO_ERROR", "seccomp: cannot create a filter");
-  int error = 0;
-  const auto refuse = [&](int call, auto... conditions) {
-    const int result =
-        seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(EPERM), call, sizeof...(conditions), conditions...);
-    if (result != 0) error = result;
-  };
+class CallFilter {
+ public:
+  CallFilter() {
 #ifdef __x86_64__
-  seccomp_arch_add(filter.get(), SCMP_ARCH_X86);  // Otherwise 32-bit programs would be killed.
+    seccomp_arch_add(filter_.get(), SCMP_ARCH_X86);  // Otherwise 32-bit programs would be killed.
 #endif
+  }
+
+  static scmp_arg_cmp has(unsigned argument, scmp_datum_t mask, scmp_datum_t bits) {
+    return {argument, SCMP_CMP_MASKED_EQ, mask, bits};
+  }
+  // The kernel ignores the upper half of an int.
+  static scmp_arg_cmp is(unsigned argument, scmp_datum_t value) { return has(argument, 0xFFFFFFFF, value); }
+
+  void refuse(int call, auto... conditions) {
+    const int result =
+        seccomp_rule_add(filter_.get(), SCMP_ACT_ERRNO(EPERM), call, sizeof...(conditions), conditions...);
+    if (result != 0) error_ = result;
+  }
+
+  Result<> load() {
+    errno = -(error_ == 0 ? seccomp_load(filter_.get()) : error_);
+    return errno == 0 ? Result<>() : errno_error("seccomp");
+  }
+
+ private:
+  std::unique_ptr<void, decltype(&seccomp_release)> filter_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
+  int error_ = 0;
+};
+
+constexpr scmp_datum_t socket_type_mask = 0xF;
+
+// What Landlock's TCP rules do not see: other kinds of socket, other protocols, and data sent with the handshake.
+void refuse_all_but_tcp(CallFilter& filter) {
+  for (const scmp_datum_t family : std::array<scmp_datum_t, 2>{AF_INET, AF_INET6}) {
+    for (const scmp_datum_t type : std::array<scmp_datum_t, 4>{SOCK_DGRAM, SOCK_RAW, SOCK_SEQPACKET, SOCK_DCCP})
+      filter.refuse(SCMP_SYS(socket), CallFilter::is(0, family), CallFilter::has(1, socket_type_mask, type));
+    filter.refuse(SCMP_SYS(socket), CallFilter::is(0, family), scmp_arg_cmp{2, SCMP_CMP_GT, IPPROTO_TCP, 0});
+  }
+  filter.refuse(SCMP_SYS(sendmsg), CallFilter::has(2, MSG_FASTOPEN, MSG_FASTOPEN));
+  for (const int call : {SCMP_SYS(sendto), SCMP_SYS(sendmmsg)})
+    filter.refuse(call, CallFilter::has(3, MSG_FASTOPEN, MSG_FASTOPEN));
+}
+
+Result<> filter_system_calls(const Confinement& confinement, int abi) {
+  CallFilter filter;
   // The kernel's key rings hold secrets, and the rest reach around path rules or this filter.
   for (const int call : {SCMP_SYS(add_key), SCMP_SYS(keyctl), SCMP_SYS(request_key), SCMP_SYS(bpf),
                          SCMP_SYS(open_by_handle_at), SCMP_SYS(io_uring_setup), SCMP_SYS(userfaultfd)}) {
-    refuse(call);
+    filter.refuse(call);
   }
-  for (const scmp_datum_t typing : std::array<scmp_datum_t, 2>{TIOCSTI, TIOCLINUX}) {
-    refuse(SCMP_SYS(ioctl), scmp_arg_cmp{1, SCMP_CMP_MASKED_EQ, 0xFFFFFFFF, typing});
+  for (const scmp_datum_t typing : std::array<scmp_datum_t, 2>{TIOCSTI, TIOCLINUX})
+    filter.refuse(SCMP_SYS(ioctl), CallFilter::is(1, typing));
+  // Some of the later families, such as a virtual machine's way to its host, belong to no network namespace.
+  filter.refuse(SCMP_SYS(socket), scmp_arg_cmp{0, SCMP_CMP_GT, AF_NETLINK, 0});
+  if (confinement.limits_network) refuse_all_but_tcp(filter);
+  if (!confinement.landlock_required) return filter.load();
+
+  if (abi < landlock_abi_unix_sockets && !confinement.allows_unix_sockets) {
+    filter.refuse(SCMP_SYS(socket), CallFilter::is(0, AF_UNIX));
+    // One of a pair of datagram sockets can send to any path. To this family, a raw socket is one too.
+    for (const scmp_datum_t type : std::array<scmp_datum_t, 2>{SOCK_DGRAM, SOCK_RAW})
+      filter.refuse(SCMP_SYS(socketpair), CallFilter::has(1, socket_type_mask, type));
   }
-  if (block_truncate) {
-    refuse(SCMP_SYS(truncate));
-    refuse(SCMP_SYS(truncate64));
-    refuse(SCMP_SYS(openat2));
-    refuse(SCMP_SYS(open), scmp_arg_cmp{1, SCMP_CMP_MASKED_EQ, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC});
-    refuse(SCMP_SYS(openat), scmp_arg_cmp{2, SCMP_CMP_MASKED_EQ, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC});
+  if (abi < landlock_abi_truncate) {
+    for (const int call : {SCMP_SYS(truncate), SCMP_SYS(truncate64), SCMP_SYS(openat2)}) filter.refuse(call);
+    filter.refuse(SCMP_SYS(open), CallFilter::has(1, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC));
+    filter.refuse(SCMP_SYS(openat), CallFilter::has(2, O_ACCMODE | O_TRUNC, O_RDONLY | O_TRUNC));
   }
-  if (error == 0) error = seccomp_load(filter.get());
-  errno = -error;
-  return error == 0 ? Result<>() : errno_error("seccomp");
+  return filter.load();
 }
 
 }  // namespace
@@ -154,7 +213,7 @@ Result<> confine_self(const Confinement& confinement, int max_abi) {
   // The first version forbids all moves between folders, which is too high a price where mounts do the work.
   if (abi >= (confinement.landlock_required ? 1 : 2)) DSH_TRY(restrict_paths(confinement, abi));
   DSH_TRY(drop_capabilities());
-  return filter_system_calls(confinement.landlock_required && abi < landlock_abi_truncate);
+  return filter_system_calls(confinement, abi);
 }
 
 Result<> isolate_from_parent() {

@@ -14,10 +14,14 @@ struct Confinement {
   std::vector<std::string> hidden;  // Files below these cannot be read, unless also below `writable` or `revealed`.
   std::vector<std::string> revealed;
   bool landlock_required = true;  // False only where mounts already enforce the paths.
+  // For want of a network namespace: TCP alone, and not to privileged ports or those that the host listens on.
+  bool limits_network = false;
+  bool allows_unix_sockets = false;  // Even where Landlock cannot tell the host's from the command's own.
 };
 
 // The first Landlock versions with each right that matters here.
 inline constexpr int landlock_abi_truncate = 3;
+inline constexpr int landlock_abi_network = 4;
 inline constexpr int landlock_abi_signals = 6;
 inline constexpr int landlock_abi_unix_sockets = 9;
 

@@ -205,6 +205,13 @@ std::vector<std::string> list_directory(const std::string& path) {
 Result<> remove_tree(const std::string& path) {
   std::error_code error;
   fs::remove_all(path, error);
+  if (error == std::errc::permission_denied) {  // Go, for one, makes its cache's folders read-only.
+    for (fs::recursive_directory_iterator entry(path, error), end; entry != end; entry.increment(error)) {
+      if (entry->is_directory(error) && !entry->is_symlink(error))
+        fs::permissions(*entry, fs::perms::owner_all, fs::perm_options::add | fs::perm_options::nofollow, error);
+    }
+    fs::remove_all(path, error);
+  }
   return error ? library_error(error, path) : Result<>();
 }
 

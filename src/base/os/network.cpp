@@ -1,6 +1,7 @@
 #include "base/os/network.h"
 
 #include <arpa/inet.h>
+#include <ifaddrs.h>
 #include <netdb.h>
 
 #include <algorithm>
@@ -51,6 +52,26 @@ bool is_in(std::span<const Range> ranges, std::span<const uint8_t> address) {
   return std::ranges::any_of(ranges, [&](const Range& range) { return range.holds(address); });
 }
 
+constexpr auto local_v4 = std::to_array<Range>({{{0}, 8}, {{127}, 8}, {{168, 63, 129, 16}, 32}, {{169, 254}, 16}});
+constexpr auto local_v6 = std::to_array<Range>({{{}, 96}, {{0xfe, 0x80}, 10}});
+
+std::string text_of(const sockaddr* address) {
+  std::array<char, NI_MAXHOST> text{};
+  getnameinfo(address, address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6), text.data(),
+              text.size(), nullptr, 0, NI_NUMERICHOST);
+  return text.data();
+}
+
+bool is_own(const std::string& address) {
+  ifaddrs* first = nullptr;
+  if (getifaddrs(&first) != 0) return true;
+  const std::unique_ptr<ifaddrs, decltype(&freeifaddrs)> owned(first, freeifaddrs);
+  for (const ifaddrs* each = first; each; each = each->ifa_next) {
+    if (each->ifa_addr && text_of(each->ifa_addr) == address) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Result<std::vector<std::string>> resolve_host(const std::string& name) {
@@ -60,11 +81,7 @@ Result<std::vector<std::string>> resolve_host(const std::string& name) {
     return fail("NOT_FOUND", "{}", gai_strerror(code));
   const std::unique_ptr<addrinfo, decltype(&freeaddrinfo)> owned(first, freeaddrinfo);
   std::vector<std::string> addresses;
-  for (const addrinfo* entry = first; entry; entry = entry->ai_next) {
-    std::array<char, NI_MAXHOST> text{};
-    getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0, NI_NUMERICHOST);
-    addresses.emplace_back(text.data());
-  }
+  for (const addrinfo* entry = first; entry; entry = entry->ai_next) addresses.push_back(text_of(entry->ai_addr));
   return addresses;
 }
 
@@ -74,6 +91,27 @@ bool is_public_address(const std::string& address) {
   if (inet_pton(AF_INET6, address.c_str(), bytes.data()) != 1) return false;
   if (is_in(wrapping_v6, bytes)) return !is_in(special_v4, std::span(bytes).last(4));
   return global_v6.holds(bytes) && !is_in(special_v6, bytes);
+}
+
+bool is_local_address(const std::string& address) {
+  std::array<uint8_t, 16> bytes{};
+  std::array<char, INET6_ADDRSTRLEN> usual{};
+  if (inet_pton(AF_INET, address.c_str(), bytes.data()) == 1) return is_in(local_v4, bytes) || is_own(address);
+  if (inet_pton(AF_INET6, address.c_str(), bytes.data()) != 1) return true;
+  if (is_in(wrapping_v6, bytes)) return is_local_address(inet_ntop(AF_INET, &bytes[12], usual.data(), usual.size()));
+  return is_in(local_v6, bytes) || is_own(inet_ntop(AF_INET6, bytes.data(), usual.data(), usual.size()));
+}
+
+std::string private_address_in(const std::string& host) {
+  if (host == "localhost" || host.ends_with(".localhost")) return "127.0.0.1";
+  // This takes the odd spellings too, such as 0x7f.1.
+  if (in_addr parsed{}; inet_aton(host.c_str(), &parsed) != 0) {
+    std::array<char, INET_ADDRSTRLEN> usual{};
+    inet_ntop(AF_INET, &parsed, usual.data(), usual.size());
+    return is_public_address(usual.data()) ? "" : usual.data();
+  }
+  const std::string inner = host.starts_with('[') ? host.substr(1, host.size() - 2) : "";
+  return is_public_address(inner) ? "" : inner;
 }
 
 }  // namespace dsh::os

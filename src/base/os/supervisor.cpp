@@ -21,7 +21,15 @@ constexpr size_t max_idle_keepers = 4;
 Supervised::Supervised(Supervisor& supervisor, Fd keeper, std::string unsent)
     : supervisor_(supervisor), keeper_(std::move(keeper)), unsent_(std::move(unsent)) {
   watch_.emplace(keeper_.get()).on_readable([this] { read_report(); });
+  ++supervisor_.running_;
   write_unsent();
+}
+
+Supervised::~Supervised() { mark_gone(); }
+
+void Supervised::mark_gone() {
+  if (watch_) --supervisor_.running_;
+  watch_.reset();
 }
 
 void Supervised::write_unsent() {
@@ -30,10 +38,10 @@ void Supervised::write_unsent() {
 
 void Supervised::read_report() {
   if (keeper_.read_available(report_) == Input::ended) {
-    watch_.reset();
+    mark_gone();
     keeper::kill_descendants(supervisor_.nursery_);  // The keeper is dead, so its orphans have come to us.
   } else if (report_.ends_with("\n\n")) {
-    watch_.reset();
+    mark_gone();
     if (supervisor_.idle_keepers_.size() < max_idle_keepers) supervisor_.idle_keepers_.push_back(std::move(keeper_));
   }
   changed_.notify();
@@ -68,6 +76,7 @@ Result<Supervisor> Supervisor::start(bool confined) {
   if (nursery < 0) return errno_error("fork");
   if (nursery == 0) {
     requests.reset();
+    if (nursery_end.get() != 3) close(3);  // The server's side channel to its host.
     take_standard_streams();
     if (confined && !isolate_from_parent()) _exit(1);
     keeper::run_nursery(nursery_end);
@@ -91,6 +100,7 @@ Result<Fd> Supervisor::take_keeper() {
 }
 
 Result<std::unique_ptr<Supervised>> Supervisor::hand_over(const keeper::Job& job, std::span<const int> fds) {
+  before_command();
   Fd keeper = DSH_TRY(take_keeper());
   std::string request = fmt::format("+{}\n", to_json_text(job));
   request.erase(0, DSH_TRY(send_fds(keeper, fds, request)));

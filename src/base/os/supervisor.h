@@ -25,6 +25,8 @@ class Supervised {
   Fd output;
   Fd errors;
 
+  ~Supervised();
+
   // Ends when the command itself does. Fails if it could not start.
   Task<ExitStatus> exited();
   // Ends when no descendant is left either.
@@ -38,6 +40,7 @@ class Supervised {
 
   void write_unsent();
   void read_report();
+  void mark_gone();
 
   Supervisor& supervisor_;
   Fd keeper_;
@@ -57,6 +60,10 @@ class Supervisor {
   Result<std::unique_ptr<Supervised>> run(const Program& program, Millis grace, bool channel);
   // The same on a terminal, with neither `output` nor `errors`.
   Result<std::unique_ptr<Supervised>> run(const Program& program, Millis grace, const Pty& terminal);
+  // Whether any command, or anything that one started, may still be running.
+  bool is_busy() const { return running_ > 0; }
+  // Called before each command starts.
+  std::function<void()> before_command = [] {};
   // Kills every descendant of this process, and waits for them.
   void end_all();
 
@@ -70,6 +77,7 @@ class Supervisor {
   Fd requests_;
   Pid nursery_;
   std::vector<Fd> idle_keepers_;
+  size_t running_ = 0;
 };
 
 // Writes all of `unsent` as room allows, or drops it if the reader is gone. The three must end together.

@@ -76,10 +76,12 @@ void apply(Context& ctx, const Config& config) { ctx.provide<Approval, UserAppro
 }  // namespace
 
 Task<> require_approval(const Context& ctx, const ToolCall& call, std::string reason) {
+  return require_approval(ctx, {call.agent, call.name, call.id, call.arguments, std::move(reason), call.stop});
+}
+
+Task<> require_approval(const Context& ctx, ApprovalRequest request) {
   ApprovalOutcome outcome = ApprovalOutcome::unavailable;
-  if (auto* approval = ctx.find<Approval>())
-    outcome =
-        co_await approval->request({call.agent, call.name, call.id, call.arguments, std::move(reason), call.stop});
+  if (auto* approval = ctx.find<Approval>()) outcome = co_await approval->request(std::move(request));
   if (outcome == ApprovalOutcome::allowed_once) co_return;
   std::string_view why = "nobody is available to give it. Do what you can without it, and say what is left";
   if (outcome == ApprovalOutcome::rejected) why = "it was rejected. Do not try to reach the same end another way";

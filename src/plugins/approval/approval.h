@@ -21,12 +21,14 @@ struct ApprovalRequest {
   Json arguments;
   std::string reason;
   Stop stop;
+  std::string host;  // If it is about a connection, and not about the call as a whole.
 
   void describe(Fields& fields) {
     fields.required("toolName", tool_name);
     fields.required("callId", call_id);
     fields.required("arguments", arguments);
     fields.sparse("reason", reason);
+    fields.sparse("host", host);
   }
 };
 
@@ -40,6 +42,7 @@ class Approval {
 };
 
 // Fails with APPROVAL_DENIED, in words for the model, unless the action is allowed. No service counts as a no.
+Task<> require_approval(const Context& ctx, ApprovalRequest request);
 Task<> require_approval(const Context& ctx, const ToolCall& call, std::string reason);
 
 }  // namespace dsh

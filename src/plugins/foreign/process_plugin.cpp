@@ -131,7 +131,8 @@ class PluginProcess {
 Task<> apply(Context& ctx, const Config& config, Sandbox& sandbox, Launch& launch) {
   std::vector<std::string> argv = config.args;
   argv.insert(argv.begin(), config.command);
-  Confined command = co_await sandbox.confine({config.mode, launch.cwd}, std::move(argv));
+  Confined command =
+      co_await sandbox.confine({.mode = config.mode, .workspace = launch.cwd, .host_network = true}, std::move(argv));
   auto child = co_await os::Child::start({std::move(command.argv), scrubbed_environment(ctx), launch.cwd});
   auto& process = ctx.own<PluginProcess>(ctx, std::move(child), Millis(config.timeout_ms));
   ctx.defer_async([&process] { return process.close(); });

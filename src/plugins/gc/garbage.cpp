@@ -4,6 +4,7 @@
 #include "base/os/system.h"
 #include "plugins/attachments/attachments.h"
 #include "plugins/attachments/mentions.h"
+#include "plugins/sandbox/tool_caches.h"
 #include "plugins/session/paths.h"
 
 namespace dsh {
@@ -121,6 +122,8 @@ Task<Garbage> find_garbage(Sessions& sessions, SessionStore& store, const Launch
   std::vector<Leftover> objects;
   co_await blocking([&] -> Result<> {
     for (std::string& path : entries_of(launch.spill_folder())) add_if_old(spills, "spilled output", std::move(path));
+    for (std::string& path : entries_of(os::join_path(launch.home, tool_caches_folder)))
+      add_if_old(certain, "tool cache", std::move(path));
     std::vector<std::string> folders = entries_of(os::join_path(launch.home, attachment_objects_folder));
     folders.push_back(launch.home);
     for (const std::string& folder : folders) {

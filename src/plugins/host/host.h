@@ -66,6 +66,7 @@ class SessionHost {
   Task<> close_all();
 
   std::optional<AgentStatus> status_of(std::string_view id) const;
+  const Context& context() const { return services_.ctx; }
   History& history() const { return services_.history; }
   Result<CallConfig> default_model(const ModelChoice& choice) const;
   // A real path. Fails with INVALID_WORKSPACE.

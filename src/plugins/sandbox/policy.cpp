@@ -47,6 +47,14 @@ SandboxMode SandboxPolicy::mode_of(const Session& session) const {
   return mode_.value_or(last ? std::min(last->mode, SandboxMode::workspace_write) : SandboxMode::workspace_write);
 }
 
+Result<> SandboxPolicy::add_root(const std::string& path) {
+  const std::string real = DSH_TRY(os::real_path(os::expand_home(path)));
+  if (const auto found = os::status(real); path.empty() || !found || found->kind != os::FileKind::directory)
+    return fail("INVALID_WORKSPACE", "\"{}\" cannot be made writable: it is not a folder", path);
+  further_roots_.push_back(real);
+  return {};
+}
+
 Task<> SandboxPolicy::set_mode(Agent& agent, SandboxMode mode) {
   const SandboxMode before = mode_of(agent.session());
   own_modes_[&agent.session()] = mode;
@@ -86,7 +94,8 @@ Task<Policy> SandboxPolicy::for_call(const ToolCall& call, const Escalation& esc
 std::string denial_note(SandboxMode mode) {
   return fmt::format(
       "[sandbox: file access denied under {} mode]\nIf the task needs this access, repeat the call with "
-      "sandbox_permissions and a justification.",
+      "sandbox_permissions and a justification. For lasting access to a folder, the user can give --add-dir. Git's "
+      "hooks and config, and .dsh, are never writable without approval.",
       name_of(mode));
 }
 
@@ -95,17 +104,20 @@ namespace {
 struct Config {
   std::optional<SandboxMode> mode;
   std::string workspace_root;
+  std::vector<std::string> writable_roots;
 
   void describe(Fields& fields) {
     fields.optional("mode", mode, "Defaults to DSH_PERMISSION_MODE, else workspace-write.");
     fields.sparse("workspaceRoot", workspace_root, "The writable folder. Defaults to each session's own.");
+    fields.sparse("writableRoots", writable_roots, "Further ones, as --add-dir gives.");
   }
 };
 
 std::string_view explain(SandboxMode mode) {
   if (mode == SandboxMode::read_only) return "you can read files and run commands, but no file can be written";
   if (mode == SandboxMode::workspace_write)
-    return "you can write only in the workspace and in /tmp, and stores of secrets are hidden";
+    return "you can write only in the workspace and in /tmp, stores of secrets are hidden, and the network is reached "
+           "through an HTTP proxy that asks the user about new hosts";
   return "nothing confines you, so take care outside the workspace";
 }
 
@@ -126,6 +138,7 @@ Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, LoggedC
   std::string workspace;
   if (!config.workspace_root.empty()) workspace = DSH_TRY(os::real_path(os::expand_home(config.workspace_root)));
   auto& policies = ctx.provide<SandboxPolicy>(ctx, chosen, std::move(workspace));
+  for (const std::string& root : config.writable_roots) DSH_TRY(policies.add_root(root));
   ctx.on<AgentDisposing>(
       [&policies](const AgentDisposing& event) -> Task<> { co_return policies.forget(event.agent); });
 
@@ -141,8 +154,10 @@ Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, LoggedC
     const auto* choice = session.find_view<LastChoice>();
     return choice && choice->at_first_request ? *choice->at_first_request : policies.mode_of(session);
   };
-  const auto section = [first_mode](const Agent& agent, const CallConfig&) {
-    return sentence_for(first_mode(agent.session()));
+  const auto section = [first_mode, &policies](const Agent& agent, const CallConfig&) {
+    const std::string roots = text::join(policies.for_session(agent.session()).further_roots, ", ");
+    return sentence_for(first_mode(agent.session())) +
+           (roots.empty() ? "" : fmt::format(" These folders count as part of the workspace: {}.", roots));
   };
   const auto note = [first_mode, &policies](const NoteRequest& request) {
     const SandboxMode mode = policies.mode_of(request.agent.session());

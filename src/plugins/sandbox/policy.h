@@ -48,8 +48,10 @@ class SandboxPolicy {
       : ctx_(ctx), mode_(mode), workspace_(std::move(workspace)) {}
 
   Policy for_folder(const std::string& cwd) const {
-    return {mode_.value_or(SandboxMode::workspace_write), workspace_.empty() ? cwd : workspace_};
+    return {mode_.value_or(SandboxMode::workspace_write), workspace_.empty() ? cwd : workspace_, further_roots_};
   }
+  // Makes a folder writable for all sessions, as their workspaces are. Fails with INVALID_WORKSPACE.
+  Result<> add_root(const std::string& path);
   // Without a choice, a session that was narrowed stays so. One that was widened does not. Bans aside.
   SandboxMode mode_of(const Session& session) const;
   // A person's choice for one session. It wins over the run's for as long as the agent lives.
@@ -68,6 +70,7 @@ class SandboxPolicy {
   const Context& ctx_;
   std::optional<SandboxMode> mode_;
   std::string workspace_;
+  std::vector<std::string> further_roots_;
   std::unordered_map<const Session*, SandboxMode> own_modes_;
   std::list<WriteBan> bans_;
 };

@@ -10,30 +10,21 @@
 #include "kernel/plugin.h"
 #include "plugins/credentials/credentials.h"
 #include "plugins/sandbox/environment.h"
-#include "plugins/sandbox/sandbox.h"
+#include "plugins/sandbox/layout.h"
+#include "plugins/sandbox/tool_caches.h"
 
 namespace dsh {
 namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::array secret_stores{".ssh",
-                                   ".gnupg",
-                                   ".aws",
-                                   ".azure",
-                                   ".kube",
-                                   ".docker",
-                                   ".config/gcloud",
-                                   ".config/gh",
-                                   ".netrc",
-                                   ".git-credentials",
-                                   ".pypirc",
-                                   ".npmrc",
-                                   ".pgpass",
-                                   ".cargo/credentials",
-                                   ".cargo/credentials.toml",
-                                   ".dsh",
-                                   ".dsh-cpp"};
+// In the user's home, parted by spaces.
+constexpr std::string_view secret_stores =
+    ".ssh .gnupg .password-store .local/share/keyrings .netrc .git-credentials .config/git/credentials .pgpass "
+    ".aws .azure .oci .kube .docker .config/gcloud .config/gh .config/glab-cli .config/op .config/rclone "
+    ".vault-token .terraform.d/credentials.tfrc.json .pypirc .npmrc .gem/credentials .cargo/credentials "
+    ".cargo/credentials.toml .cache/huggingface/token .mozilla .config/google-chrome .config/chromium "
+    ".claude/.credentials.json .codex/auth.json .dsh .dsh-cpp";
 
 enum class Backend : uint8_t { automatic, bubblewrap, landlock };
 constexpr auto names_of(Backend /*tag*/) { return std::to_array<std::string_view>({"auto", "bubblewrap", "landlock"}); }
@@ -45,6 +36,8 @@ struct Config {
   int probe_timeout_ms = 5000;
   Words hide;
   Words unhide;
+  Words keep_env;
+  bool unix_sockets = false;
 
   void describe(Fields& fields) {
     fields.optional("backend", backend);
@@ -53,44 +46,15 @@ struct Config {
     fields.optional("probeTimeoutMs", probe_timeout_ms).at_least(1);
     fields.sparse("hide", hide, "Further paths to hide, absolute or relative to the user's home.");
     fields.sparse("unhide", unhide, "Built-in stores of secrets to leave readable, such as .npmrc.");
+    fields.sparse("keepEnv", keep_env, "Variables, such as CARGO_HOME, that are not pointed at the tool cache.");
+    fields.sparse("unixSockets", unix_sockets, "With Landlock alone below ABI 9: allow Unix sockets, the host's too.");
   }
 };
 
-void add_if_present(Words& paths, const std::string& path) {
-  if (!os::status(path)) return;
-  const Result<std::string> real = os::real_path(path);
-  if (real && std::ranges::count(paths, *real) == 0) paths.push_back(*real);
-}
-
-bool is_below_any(std::string_view path, const Words& folders) {
-  return std::ranges::any_of(folders, [&](const std::string& folder) { return os::is_within(path, folder); });
-}
-
-Words bubblewrap_arguments(const os::Confinement& paths) {
-  // In order of path, so that a mount inside another comes after it. At the same path, hiding wins.
-  std::multimap<std::string, Words> mounts;
-  Words sealing;
-  for (const std::string& path : paths.writable) mounts.emplace(path, Words{"--bind", path, path});
-  for (const std::string& path : paths.revealed) mounts.emplace(path, Words{"--ro-bind", path, path});
-  // A folder that is a mount cannot be renamed, which would carry a hidden path away from its name.
-  for (const std::string& path : paths.hidden) {
-    for (std::string above = os::parent_path(path); above != "/" && is_below_any(above, paths.writable);
-         above = os::parent_path(above)) {
-      if (!mounts.contains(above) && !is_below_any(above, paths.hidden))
-        mounts.emplace(above, Words{"--bind", above, above});
-    }
-  }
-  for (const std::string& path : paths.hidden) {
-    const Result<os::FileStatus> status = os::status(path);
-    const bool folder = status && status->kind == os::FileKind::directory;
-    mounts.emplace(path, folder ? Words{"--tmpfs", path} : Words{"--ro-bind", "/dev/null", path});
-    if (folder) sealing.insert(sealing.end(), {"--remount-ro", path});
-  }
-  Words words{"--unshare-pid", "--unshare-ipc", "--ro-bind", "/", "/"};
-  for (const auto& [path, mount] : mounts) words.insert(words.end(), mount.begin(), mount.end());
-  words.insert(words.end(), sealing.begin(), sealing.end());
-  words.insert(words.end(), {"--dev", "/dev", "--proc", "/proc", "--"});
-  return words;
+std::string identities_of(const Words& paths) {
+  std::string identities;
+  for (const std::string& path : paths) identities.append(os::identity_of(path)) += ' ';
+  return identities;
 }
 
 class LocalSandbox : public Sandbox {
@@ -104,34 +68,43 @@ class LocalSandbox : public Sandbox {
     const Backend backend = co_await choose_backend();
     // What does not exist yet can be neither hidden nor revealed.
     co_await os::make_private_directories(launch_.spill_folder());
-    own_paths_ = find_own_paths();
-    std::string found = footing(policy);
-    const os::Confinement paths = co_await paths_for(policy);
-    Confined confined = report(backend, paths);
-    confined.footing = std::move(found);
-    confined.argv = co_await command(backend, paths);
+    const Words secrets = paths_to_hide();
+    const std::string cache = tool_cache_for(launch_.home, policy.workspace);
+    if (policy.mode == SandboxMode::workspace_write) co_await os::make_private_directories(cache);
+
+    // Taken before the mounts are, so that a change in between shows.
+    Words pinned = secrets;
+    pinned.push_back(policy.workspace);
+    std::string footing = identities_of(pinned);
+    const Layout layout = co_await layout_for(policy, backend, secrets, cache);
+    Confined confined = report(backend, layout, policy);
+    confined.guarded = layout.guarded;
+    if (backend == Backend::bubblewrap) confined.guarded.mounted = layout.read_only;
+    for (const Words* paths : {&policy.further_roots, &confined.guarded.mounted}) {
+      footing += identities_of(*paths);
+      pinned.insert(pinned.end(), paths->begin(), paths->end());
+    }
+    confined.still_holds = [pinned, footing] { return identities_of(pinned) == footing; };
+    if (policy.mode == SandboxMode::workspace_write) use_tool_cache(confined, cache, config_.keep_env);
+    confined.argv = co_await command(backend, layout, policy);
     std::ranges::move(argv, std::back_inserter(confined.argv));
     co_return confined;
   }
 
-  std::string footing(const Policy& policy) const override {
-    if (policy.mode == SandboxMode::danger_full_access) return "";
-    std::string identities = os::identity_of(policy.workspace);
-    for (const std::string& path : paths_to_hide(own_paths_)) identities.append(" ").append(os::identity_of(path));
-    return identities;
-  }
-
   Words hidden_paths() const override {
     Words present;
-    for (const std::string& path : paths_to_hide(find_own_paths())) add_if_present(present, path);
+    for (const std::string& path : paths_to_hide()) add_if_present(present, path);
     return present;
   }
 
  private:
-  // `paths`, and the user's stores of secrets.
-  Words paths_to_hide(Words paths) const {
+  int abi() const { return std::min(os::landlock_abi(), config_.max_landlock_abi); }
+
+  Words paths_to_hide() const {
+    Words paths = find_own_paths();
     const std::string home = os::user_home();
-    for (const char* store : secret_stores) {
+    for (std::string_view rest = secret_stores; !rest.empty();) {
+      const std::string_view store = text::take_until(rest, ' ');
       if (std::ranges::count(config_.unhide, store) == 0) paths.push_back(os::join_path(home, store));
     }
     for (const std::string& path : config_.hide) paths.push_back(os::join_path(home, os::expand_home(path)));
@@ -150,76 +123,101 @@ class LocalSandbox : public Sandbox {
     return paths;
   }
 
-  Result<os::Confinement> paths_for(const Policy& policy) const {
+  Result<Layout> layout_for(const Policy& policy, Backend backend, const Words& secrets,
+                            const std::string& cache) const {
     if (const auto found = os::status(policy.workspace); !found)
       return fail("INVALID_WORKSPACE", "the workspace is unusable: {}", found.error().message);
-    os::Confinement paths;
+    Layout layout;
+    add_if_present(layout.revealed, launch_.spill_folder());
+    add_if_present(layout.revealed, launch_.skills_folder());
+    for (const std::string& path : secrets) add_if_present(layout.hidden, path);
     if (policy.mode == SandboxMode::workspace_write) {
-      for (const std::string& path : {policy.workspace, std::string("/tmp"), os::temporary_directory()})
-        add_if_present(paths.writable, path);
+      DSH_TRY(add_projects(layout, policy));
+      add_if_present(layout.writable, "/tmp");
+      if (os::real_path(temporary_) == temporary_) add_if_present(layout.writable, temporary_);
+      add_if_present(layout.writable, cache);
+    } else if (is_below_any(policy.workspace, layout.hidden)) {
+      layout.revealed.push_back(policy.workspace);
     }
-    add_if_present(paths.revealed, launch_.spill_folder());
-    add_if_present(paths.revealed, launch_.skills_folder());
-    for (const std::string& path : paths_to_hide(own_paths_)) add_if_present(paths.hidden, path);
-    if (paths.writable.empty() && is_below_any(policy.workspace, paths.hidden))
-      paths.revealed.push_back(policy.workspace);
-    return paths;
+    if (backend == Backend::bubblewrap && abi() < os::landlock_abi_unix_sockets) hide_host_sockets(layout);
+    return layout;
   }
 
-  Result<Words> command(Backend backend, const os::Confinement& paths) const {
+  Result<Words> command(Backend backend, const Layout& layout, const Policy& policy) const {
     Words words;
     if (backend == Backend::bubblewrap) {
-      words = bubblewrap_arguments(paths);
-      words.insert(words.begin(), config_.bubblewrap_path);
+      words = mount_arguments(layout);
+      words.insert(words.begin(), {config_.bubblewrap_path, "--unshare-pid", "--unshare-ipc"});
+      if (!policy.host_network) words.emplace_back("--unshare-net");
+      words.emplace_back("--");
     }
     words.insert(words.end(),
                  {DSH_TRY(helper_program()), "confine", "--max-abi", std::to_string(config_.max_landlock_abi)});
     const auto add_each = [&](const char* flag, const Words& values) {
       for (const std::string& value : values) words.insert(words.end(), {flag, value});
     };
-    add_each("--write", paths.writable);
+    add_each("--write", layout.writable);
     // Semaphores, as Python's multiprocessing uses, live in /dev/shm.
     if (backend == Backend::bubblewrap) {
       add_each("--write", {"/dev/shm", "/dev/pts"});
       words.emplace_back("--mounted");
     } else {
-      if (!paths.writable.empty()) add_each("--write", {"/dev/shm"});
-      add_each("--hide", paths.hidden);
+      if (!layout.writable.empty()) add_each("--write", {"/dev/shm"});
+      add_each("--hide", layout.hidden);
       add_each("--hide", {"/dev/pts"});  // The user's terminals, whose keystrokes a reader would get.
-      add_each("--reveal", paths.revealed);
+      add_each("--reveal", layout.revealed);
+      if (!policy.host_network) words.emplace_back("--limit-network");
+      if (config_.unix_sockets) words.emplace_back("--unix-sockets");
     }
     words.emplace_back("--");
     return words;
   }
 
-  Confined report(Backend backend, const os::Confinement& paths) const {
-    const int abi = std::min(os::landlock_abi(), config_.max_landlock_abi);
+  Confined report(Backend backend, const Layout& layout, const Policy& policy) const {
     const bool mounts = backend == Backend::bubblewrap;
-    Confined confined{
-        .backend = fmt::format("{}Landlock ABI {}, seccomp", mounts ? "bubblewrap, " : "", abi),
-        .open = {"the network", "reading other files", "git's hooks and config inside a writable workspace"}};
-    if (!mounts && !paths.writable.empty()) confined.open.emplace_back("the host's /dev/shm, for writing too");
+    Confined confined{.backend = fmt::format("{}Landlock ABI {}, seccomp", mounts ? "bubblewrap, " : "", abi()),
+                      .open = {"reading other files"}};
+    if (!mounts && !layout.writable.empty()) confined.open.emplace_back("the host's /dev/shm, for writing too");
     const auto state = [&](bool holds, std::string guarantee, std::string gap) {
       (holds ? confined.enforced : confined.gaps).push_back(holds ? std::move(guarantee) : std::move(gap));
     };
-    confined.enforced.push_back(paths.writable.empty()
+    confined.enforced.push_back(layout.writable.empty()
                                     ? "no file can be written"
-                                    : "files can be written only in " + text::join(paths.writable, ", "));
-    for (const std::string& path : paths.hidden) {
-      state(mounts || !is_below_any(path, paths.writable), path + " cannot be read or written",
+                                    : "files can be written only in " + text::join(layout.writable, ", "));
+    for (const std::string& path : layout.hidden) {
+      state(mounts || !is_below_any(path, layout.writable), path + " cannot be read or written",
             path + " is not protected, because it lies in a writable folder");
     }
+    if (!layout.read_only.empty()) {
+      const std::string listed = text::join(layout.read_only, ", ");
+      state(mounts, listed + " cannot be changed", listed + " can be changed, but are put back after the call");
+    }
+    if (!layout.writable.empty())
+      confined.enforced.emplace_back("new hooks and config of git and dsh are quarantined after the call");
     state(mounts, "modes, owners and times of other files cannot be changed",
           "modes, owners and times of other files can be changed, and hidden folders listed");
-    state(mounts || abi >= os::landlock_abi_signals, "other processes cannot be signalled",
+    state(mounts || abi() >= os::landlock_abi_signals, "other processes cannot be signalled",
           "the user's other processes can be signalled");
-    state(abi >= os::landlock_abi_unix_sockets, "the host's Unix sockets cannot be reached",
-          "the host's Unix sockets, such as Docker's, can be reached");
+    if (abi() >= os::landlock_abi_unix_sockets) {
+      confined.enforced.emplace_back("the host's Unix sockets cannot be reached");
+    } else {
+      state(!mounts && !config_.unix_sockets, "no Unix socket can be opened",
+            mounts ? "a Unix socket that the host opens later can be reached"
+                   : "the host's Unix sockets, such as Docker's, can be reached");
+    }
+    if (policy.host_network) {
+      confined.open.emplace_back("the network");
+    } else {
+      state(mounts, "the network and the host's ports can be reached only through the proxy",
+            abi() >= os::landlock_abi_network
+                ? "TCP can bypass the proxy on ports above 1023, except those that the host listens on now"
+                : "TCP can bypass the proxy, and reach the host's ports");
+    }
     return confined;
   }
 
   Task<> probe(Backend backend) const {
-    Words argv = co_await command(backend, {});
+    Words argv = co_await command(backend, {}, {.host_network = backend != Backend::bubblewrap});
     argv.insert(argv.end(), {co_await helper_program(), "check"});
     const auto child = co_await os::Child::start({std::move(argv), scrubbed_environment(ctx_)});
     const os::ExitStatus status = co_await child->end(Millis(config_.probe_timeout_ms));
@@ -254,7 +252,7 @@ class LocalSandbox : public Sandbox {
   Context& ctx_;
   const Config& config_;
   const Launch& launch_;
-  Words own_paths_;
+  std::string temporary_ = os::real_path(os::temporary_directory()).value_or("/tmp");
   std::optional<Backend> chosen_;
   bool probing_ = false;
   Condition probed_;

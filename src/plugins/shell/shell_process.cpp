@@ -40,7 +40,8 @@ struct PwshConfig : Config {
 
 bool sounds_denied(const ShellResult& result) {
   return std::ranges::any_of(
-      std::array{"Read-only file system", "Permission denied", "Operation not permitted"}, [&](const char* phrase) {
+      std::array{"Read-only file system", "Permission denied", "Operation not permitted", "Device or resource busy"},
+      [&](const char* phrase) {
         return result.err.text.contains(phrase) || (result.exit.exit_code != 0 && result.out.text.contains(phrase));
       });
 }

@@ -26,11 +26,12 @@ class WorldSubprocess : public Subprocess {
     if (spec.timeout) limit.cancel_after(*spec.timeout);
     const OnStop on_lift(spec.lift_timeout, [&] { limit.clear_limit(); });
     const OnStop on_limit(limit.token(), [&] { world->notify(world::Terminate{id}); });
-    world::Run request{id,
-                       spec.owner,
-                       {std::move(spec.argv), std::move(spec.env), std::move(spec.cwd)},
-                       spec.grace.count(),
-                       spec.channel != nullptr};
+    world::Run request{
+        id,
+        spec.owner,
+        {std::move(spec.argv), world->environment_for(spec.owner, std::move(spec.env)), std::move(spec.cwd)},
+        spec.grace.count(),
+        spec.channel != nullptr};
     SideChannel no_channel;
     SideChannel& channel = spec.channel ? *spec.channel : no_channel;
     channel.send = [&](std::string bytes) { return send(world, spec.policy, id, std::move(bytes)); };

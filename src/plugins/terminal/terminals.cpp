@@ -74,7 +74,10 @@ Terminals::Found Terminals::open(Agent& owner, std::string type_name, std::strin
   const TerminalLimits& limits = type->value.limits;
   const int64_t number = world->new_id();
   co_await world->call_briefly(world::OpenTerminal{
-      {number}, {type->value.argv, type->value.environment(owner), std::move(cwd)}, limits.size, limits.grace_ms});
+      {number},
+      {type->value.argv, world->environment_for(owner.id(), type->value.environment(owner)), std::move(cwd)},
+      limits.size,
+      limits.grace_ms});
   TerminalInfo info{fmt::format("pty-{}", ++last_number_), std::move(name), std::move(type_name)};
   co_return open_[owner.id()].emplace_back(std::make_shared<Terminal>(world, policy, number, limits, std::move(info)));
 }

@@ -106,8 +106,11 @@ class HttpFetcher {
           "WEB_PROVIDER_ERROR", "{} has no address: {}{}", url.host, addresses.error().message,
           url.has_proxy() ? ". If only the proxy knows names, the user can set trustProxy in row web-fetch-http" : "");
     }
+    const auto names_host = [&](const std::string& rule) {
+      return Destination{text::lower_ascii(rule)}.covers({url.host});
+    };
     for (std::string& address : *addresses) {
-      if (!os::is_public_address(address) && !matches_host(config_.private_hosts, url.host)) {
+      if (!os::is_public_address(address) && !std::ranges::any_of(config_.private_hosts, names_host)) {
         co_await fail("WEB_BLOCKED_URL",
                       "{} is not a public address. The user can list the host under privateHosts in row web-fetch-http",
                       address);

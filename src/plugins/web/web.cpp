@@ -1,13 +1,8 @@
 #include "plugins/web/web.h"
 
-#include <fnmatch.h>
-
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
-#include "plugins/agent/events.h"
-#include "plugins/approval/approval.h"
-#include "plugins/sandbox/policy.h"
 
 namespace dsh {
 namespace {
@@ -27,13 +22,6 @@ auto candidates(const Registry<Provider>& registry, const Scope& scope, const st
 }
 
 }  // namespace
-
-bool matches_host(std::span<const std::string> patterns, const std::string& host) {
-  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
-    // The brackets of an IPv6 address are no character class.
-    return pattern.starts_with('[') ? pattern == host : fnmatch(pattern.c_str(), host.c_str(), FNM_CASEFOLD) == 0;
-  });
-}
 
 Task<Registry<SearchProvider>::Found> Web::choose_searcher(const Scope& scope) {
   const auto providers =
@@ -68,40 +56,20 @@ Task<Page> Web::fetch(const ToolCall& call, std::string url, Millis time_limit) 
 }
 
 Task<> Web::permit(const ToolCall& call, const Url& url) {
-  if (policies_.for_session(call.session()).mode == SandboxMode::danger_full_access ||
-      matches_host(config_.get()->allowed_hosts, url.host))
-    co_return;
-  Consent& consent = consents_[call.agent.id()];
-  co_await answered_.until([&] { return !consent.being_asked.contains(url.host); }, call.stop);
-  if (consent.hosts.contains(url.host)) co_return;
-
-  consent.being_asked.insert(url.host);
-  const Result<> approved = co_await attempt(require_approval(
-      ctx_, call, fmt::format("contact {} for the rest of this session, starting with {}", url.host, url.text)));
-  consent.being_asked.erase(url.host);
-  answered_.notify();
-  if (!approved) {
-    co_await fail(
-        approved.error().code,
-        "{} was not contacted: {} To allow it, the user can add it to `web: {{allowHosts: [...]}}` in settings.yaml.",
-        url.host, approved.error().message);
-  }
-  consent.hosts.insert(url.host);
+  return hosts_.permit({&call.agent, &call, policies_.for_session(call.session()).mode, call.stop},
+                       {url.host, std::stoi(url.port)});
 }
 
 namespace {
 
-Result<> apply(Context& ctx, const Web::Config& /*config*/, Settings& settings, SandboxPolicy& policies) {
-  auto& web = ctx.provide<Web>(ctx, DSH_TRY(Setting<Web::Config>::bind(ctx, settings, "web")), policies);
-  ctx.on<AgentDisposing>([&web](const AgentDisposing& event) -> Task<> {
-    web.forget(event.agent);
-    co_return;
-  });
+Result<> apply(Context& ctx, const Web::Config& /*config*/, Settings& settings, SandboxPolicy& policies,
+               AllowedHosts& hosts) {
+  ctx.provide<Web>(DSH_TRY(Setting<Web::Config>::bind(ctx, settings, "web")), policies, hosts);
   return {};
 }
 
 }  // namespace
 
-Plugin web_plugin() { return define_plugin<apply>({.optional = true, .finds = {Approval::key}}); }
+Plugin web_plugin() { return define_plugin<apply>({.optional = true}); }
 
 }  // namespace dsh

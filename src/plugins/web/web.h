@@ -2,16 +2,12 @@
 // agent may contact.
 #pragma once
 
-#include <set>
-
 #include "base/url.h"
 #include "kernel/registry.h"
-#include "plugins/settings/settings.h"
+#include "plugins/network/hosts.h"
 #include "plugins/tools/tool.h"
 
 namespace dsh {
-
-class SandboxPolicy;
 
 struct WebSource {
   std::string url;
@@ -62,9 +58,6 @@ struct Page {
 
 using FetchProvider = std::function<Task<Page>(FetchRequest request)>;
 
-// Whether one of the patterns, such as `example.com`, `*.example.com` or `*`, matches.
-bool matches_host(std::span<const std::string> patterns, const std::string& host);
-
 class Web {
  public:
   static constexpr std::string_view key = "web";
@@ -72,18 +65,16 @@ class Web {
   struct Config {
     std::string search_provider;
     std::string fetch_provider;
-    std::vector<std::string> allowed_hosts;
 
     void describe(Fields& fields) {
       fields.sparse("searchProvider", search_provider,
                     "Defaults to DSH_WEB_SEARCH_PROVIDER, else the first by name whose key is set.");
       fields.sparse("fetchProvider", fetch_provider, "Defaults to DSH_WEB_FETCH_PROVIDER, else the first by name.");
-      fields.sparse("allowHosts", allowed_hosts, "Hosts that are fetched without asking. `*` is a wildcard.");
     }
   };
 
-  Web(Context& ctx, Setting<Config> config, SandboxPolicy& policies)
-      : ctx_(ctx), config_(std::move(config)), policies_(policies) {}
+  Web(Setting<Config> config, SandboxPolicy& policies, AllowedHosts& hosts)
+      : config_(std::move(config)), policies_(policies), hosts_(hosts) {}
 
   Result<Effect> add_search(Context& ctx, std::string id, SearchProvider provider) {
     return searchers_.add(ctx, std::move(id), std::move(provider));
@@ -97,24 +88,15 @@ class Web {
   // Also fails with APPROVAL_DENIED.
   Task<Page> fetch(const ToolCall& call, std::string url, Millis time_limit);
 
-  void forget(const Agent& agent) { consents_.erase(agent.id()); }
-
  private:
-  struct Consent {
-    std::set<std::string> hosts;
-    std::set<std::string> being_asked;
-  };
-
   Task<Registry<SearchProvider>::Found> choose_searcher(const Scope& scope);
   Task<> permit(const ToolCall& call, const Url& url);
 
-  Context& ctx_;
   Setting<Config> config_;
   SandboxPolicy& policies_;
+  AllowedHosts& hosts_;
   Registry<SearchProvider> searchers_{"search provider"};
   Registry<FetchProvider> fetchers_{"fetch provider"};
-  StringMap<Consent> consents_;  // By agent.
-  Condition answered_;
 };
 
 }  // namespace dsh

@@ -7,7 +7,7 @@
 
 namespace dsh::world {
 
-inline constexpr int protocol_version = 2;
+inline constexpr int protocol_version = 3;
 
 struct Status {
   struct Reply {
@@ -22,6 +22,39 @@ struct Status {
   static constexpr std::string_view method = "world/status";
 
   void describe(Fields& /*fields*/) {}
+};
+
+// Sent once, first, to a world that can write.
+struct Guard : Guarded {
+  static constexpr std::string_view method = "world/guard";
+  using Reply = Nothing;
+};
+
+// Looks for planted hooks and config now. The world also does so by itself, and before it exits.
+struct Audit : Nothing {
+  static constexpr std::string_view method = "world/audit";
+  using Reply = Nothing;
+};
+
+// From the world: what an audit has found and done.
+struct Finding {
+  static constexpr std::string_view method = "world/finding";
+
+  std::string text;
+
+  void describe(Fields& fields) { fields.required("text", text); }
+};
+// Starts each line on standard error with a finding of the last audit.
+inline constexpr std::string_view last_finding_mark = "finding: ";
+
+// A new TCP socket of the world's network. Before the reply, it is sent over the world's descriptor 3.
+struct MakeSocket {
+  static constexpr std::string_view method = "net/socket";
+  using Reply = Nothing;
+
+  bool ipv6 = false;
+
+  void describe(Fields& fields) { fields.sparse("ipv6", ipv6); }
 };
 
 struct Stat {

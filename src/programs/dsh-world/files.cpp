@@ -29,8 +29,9 @@ RpcPeer::Replied<Read> read_file(Read request, std::string /*bytes*/) {
   co_return {std::move(info), co_await file.read(request.offset, static_cast<size_t>(request.max_bytes))};
 }
 
-RpcPeer::Replied<Write> write_file(Write request, std::string bytes) {
+RpcPeer::Replied<Write> write_file(Auditor& auditor, Write request, std::string bytes) {
   const std::string path = co_await os::real_path(request.path);
+  co_await auditor.before_writing(path);
   const os::FileStatus saved = co_await os::save_file(path, bytes, [&](const std::optional<os::FileStatus>& current) {
     return request.precondition.check(path, current ? &current->version : nullptr);
   });
@@ -39,10 +40,10 @@ RpcPeer::Replied<Write> write_file(Write request, std::string bytes) {
 
 }  // namespace
 
-void serve_files(RpcPeer& peer) {
+void serve_files(RpcPeer& peer, Auditor& auditor) {
   peer.serve<Stat>(stat_files);
   peer.serve<Read>(read_file);
-  peer.serve<Write>(write_file);
+  peer.serve<Write>(std::bind_front(write_file, std::ref(auditor)));
 }
 
 }  // namespace dsh::world

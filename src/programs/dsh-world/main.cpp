@@ -9,6 +9,7 @@
 
 #include "base/os/confine.h"
 #include "base/os/system.h"
+#include "base/os/tcp.h"
 #include "programs/dsh-world/commands.h"
 #include "programs/dsh-world/files.h"
 #include "programs/dsh-world/markdown.h"
@@ -18,14 +19,26 @@
 namespace dsh::world {
 namespace {
 
+void serve_sockets(RpcPeer& peer, const os::Fd& channel) {
+  peer.serve<MakeSocket>([&channel](MakeSocket request, std::string /*bytes*/) -> RpcPeer::Replied<MakeSocket> {
+    const os::Fd socket = co_await os::make_tcp_socket(request.ipv6 ? os::IpVersion::v6 : os::IpVersion::v4);
+    co_await os::send_fds(channel, std::array{socket.get()}, "+");
+    co_return {};
+  });
+}
+
 Task<> answer_host(os::Supervisor& supervisor) {
+  const os::Fd socket_channel(3);
   os::Pipe channel = os::take_standard_streams();
   RpcPeer peer(std::move(channel.read), std::move(channel.write));
-  serve_files(peer);
+  Auditor auditor(peer, supervisor);
+  serve_sockets(peer, socket_channel);
+  serve_files(peer, auditor);
   Commands commands(peer, supervisor);
   Terminals terminals(peer, supervisor);
   co_await peer.until_closed();
   supervisor.end_all();
+  auditor.finish();
   co_await peer.join();
   co_await commands.join();
   co_await terminals.join();
@@ -41,6 +54,9 @@ Result<> confine(std::span<const std::string> words) {
   int max_abi = os::landlock_abi();
   const StringMap<std::vector<std::string>*> lists{
       {"--write", &confinement.writable}, {"--hide", &confinement.hidden}, {"--reveal", &confinement.revealed}};
+  const StringMap<bool*> switches{{"--mounted", &confinement.landlock_required},
+                                  {"--limit-network", &confinement.limits_network},
+                                  {"--unix-sockets", &confinement.allows_unix_sockets}};
   while (words.size() >= 2) {
     const std::string& flag = words[0];
     const std::string& value = words[1];
@@ -48,8 +64,8 @@ Result<> confine(std::span<const std::string> words) {
       DSH_TRY(os::confine_self(confinement, max_abi));
       return os::execute({words.begin() + 1, words.end()});
     }
-    if (flag == "--mounted") {
-      confinement.landlock_required = false;
+    if (switches.contains(flag)) {
+      *switches.at(flag) = flag != "--mounted";
     } else if (flag == "--max-abi") {
       std::from_chars(value.data(), value.data() + value.size(), max_abi);
     } else if (lists.contains(flag)) {
@@ -57,9 +73,9 @@ Result<> confine(std::span<const std::string> words) {
     } else {
       break;
     }
-    words = words.subspan(flag == "--mounted" ? 1 : 2);
+    words = words.subspan(switches.contains(flag) ? 1 : 2);
   }
-  return fail("USAGE", "confine takes --write, --hide and --reveal PATH, --max-abi N and --mounted, then -- COMMAND");
+  return fail("USAGE", "confine takes its options, then -- COMMAND");
 }
 
 Result<> convert_page(size_t size) {

@@ -12,6 +12,7 @@ Plugin agent_instructions_plugin();
 Plugin agent_loop_plugin();
 Plugin agent_loop_chat_plugin();
 Plugin agent_presets_plugin();
+Plugin allowed_hosts_plugin();
 Plugin api_plugin();
 Plugin attachment_local_plugin();
 Plugin auth_command_plugin();
@@ -62,8 +63,12 @@ Plugin reference_command_plugin();
 Plugin repeat_tool_reminder_plugin();
 Plugin replay_command_plugin();
 Plugin request_invariant_plugin();
+Plugin sandbox_command_plugin();
 Plugin sandbox_local_plugin();
+Plugin sandbox_notes_plugin();
 Plugin sandbox_policy_plugin();
+Plugin sandbox_ports_plugin();
+Plugin sandbox_proxy_plugin();
 Plugin schedule_plugin();
 Plugin sdk_jsonrpc_server_plugin();
 Plugin session_plugin();
@@ -101,6 +106,7 @@ Plugin tool_goal_plugin();
 Plugin tool_jobs_plugin();
 Plugin tool_pwsh_plugin();
 Plugin tool_pwsh_persistent_plugin();
+Plugin tool_sandbox_port_plugin();
 Plugin tool_session_query_plugin();
 Plugin tool_skill_plugin();
 Plugin tool_str_replace_editor_plugin();
@@ -125,6 +131,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-loop", agent_loop_plugin},
     {"agent-loop-chat", agent_loop_chat_plugin},
     {"agent-presets", agent_presets_plugin},
+    {"allowed-hosts", allowed_hosts_plugin},
     {"api", api_plugin},
     {"attachment-local", attachment_local_plugin},
     {"auth-command", auth_command_plugin},
@@ -175,8 +182,12 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"repeat-tool-reminder", repeat_tool_reminder_plugin},
     {"replay-command", replay_command_plugin},
     {"request-invariant", request_invariant_plugin},
+    {"sandbox-command", sandbox_command_plugin},
     {"sandbox-local", sandbox_local_plugin},
+    {"sandbox-notes", sandbox_notes_plugin},
     {"sandbox-policy", sandbox_policy_plugin},
+    {"sandbox-ports", sandbox_ports_plugin},
+    {"sandbox-proxy", sandbox_proxy_plugin},
     {"schedule", schedule_plugin},
     {"sdk-jsonrpc-server", sdk_jsonrpc_server_plugin},
     {"session", session_plugin},
@@ -214,6 +225,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-jobs", tool_jobs_plugin},
     {"tool-pwsh", tool_pwsh_plugin},
     {"tool-pwsh-persistent", tool_pwsh_persistent_plugin},
+    {"tool-sandbox-port", tool_sandbox_port_plugin},
     {"tool-session-query", tool_session_query_plugin},
     {"tool-skill", tool_skill_plugin},
     {"tool-str-replace-editor", tool_str_replace_editor_plugin},

@@ -10,6 +10,7 @@ from acp_client import Editor  # noqa: E402
 from harness import Dsh, check_strict, say  # noqa: E402
 from model import Model  # noqa: E402
 from rpc_client import Sdk  # noqa: E402
+from sandboxes import backend, newest_backend, public_binary, user  # noqa: E402, F401
 
 
 @pytest.fixture

@@ -3,66 +3,15 @@
 import os
 import shutil
 import signal
-import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import pytest
 
-from harness import BINARY, KEY, bash, wait_for
+from harness import KEY, bash, wait_for
+from sandboxes import doctor, need_bubblewrap
 from tooling import after, children_of, codes, edit, grep, lines_of, make_files, processes_of, read, write
-
-NOBODY = 65534
-BACKENDS = {
-    "bubblewrap": {"backend": "bubblewrap"},
-    "bubblewrap-alone": {"backend": "bubblewrap", "maxLandlockAbi": 0},
-    "landlock": {"backend": "landlock"},
-    "landlock-2": {"backend": "landlock", "maxLandlockAbi": 2},
-}
-
-
-@pytest.fixture(scope="module")
-def public_binary():
-    """A copy that another user can run, wherever the build is."""
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
-        os.chmod(folder, 0o755)
-        shutil.copy(BINARY.with_name("dsh-world"), folder)
-        yield shutil.copy(BINARY, folder)
-
-
-@pytest.fixture(params=["self", "nobody"] if os.geteuid() == 0 else ["self"])
-def user(dsh, request):
-    """Options for `subprocess` that start a program as the user under test."""
-    if request.param == "self":
-        return {}
-    identity = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
-    start, executable = dsh.start, request.getfixturevalue("public_binary")
-
-    def start_as_nobody(*args, **options):
-        subprocess.run(["chown", "-R", f"{NOBODY}:{NOBODY}", dsh.folder], check=True)
-        return start(*args, executable=executable, **identity, **options)
-
-    dsh.start = start_as_nobody
-    return identity
-
-
-def need_bubblewrap(**user):
-    if subprocess.run("bwrap --unshare-pid --ro-bind / / --proc /proc true".split(), **user).returncode != 0:
-        pytest.skip("bubblewrap does not work here")
-
-
-@pytest.fixture(params=BACKENDS)
-def backend(dsh, user, request):
-    if request.param.startswith("bubblewrap"):
-        need_bubblewrap(**user)
-    dsh.patch({"id": "sandbox", "merge": BACKENDS[request.param]})
-    return request.param
-
-
-def doctor(dsh):
-    return dsh.run("doctor", *dsh.task_args())
 
 
 @pytest.mark.parametrize("mode", ["read-only", "workspace-write", "danger-full-access"])
@@ -177,7 +126,10 @@ def test_ordinary_work_succeeds(dsh, backend):
         bash("echo a > /dev/stdout; cat <(echo b) /dev/stdin <<< c; echo d | tee /dev/stderr > /dev/null"),
     )
     assert git.text == "First\n"
-    assert python.text == "[1, 2]\nserved\nserved\n"
+    if backend == "landlock-2":  # It cannot tell the host's Unix sockets from the command's own.
+        assert python.text.startswith("[1, 2]\nserved\n[stderr]") and "PermissionError" in python.text
+    else:
+        assert python.text == "[1, 2]\nserved\nserved\n"
     assert streams.text == "a\nb\nc\n[stderr]\nd\n"
 
 
@@ -306,9 +258,10 @@ def test_a_world_closes_when_idle_but_not_under_a_server(dsh):
 def test_doctor_says_what_is_enforced(dsh, backend):
     report = doctor(dsh)
     assert report.code == 0, report.out
-    assert f"enforced  files can be written only in {dsh.work}, /tmp\n" in report.out
+    assert f"enforced  files can be written only in {dsh.work}, /tmp, {dsh.home}/cache/tools/" in report.out
     assert f"enforced  {dsh.home} cannot be read or written" in report.out
-    assert "open      the network" in report.out and "rg runs in it" in report.out
+    assert ("gap       TCP can bypass the proxy" in report.out) == backend.startswith("landlock")
+    assert "rg runs in it" in report.out
     assert ("backend   bubblewrap" in report.out) == backend.startswith("bubblewrap")
     assert ("gap       modes, owners and times" in report.out) == backend.startswith("landlock")
 

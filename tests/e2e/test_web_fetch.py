@@ -27,7 +27,7 @@ def fetch(url):
 
 def allow(dsh, hosts=LOCAL, private=LOCAL, **config):
     dsh.patch(
-        {"id": "web", "config": {"allowHosts": hosts}},
+        {"id": "allowed-hosts", "config": {"allowHosts": hosts}},
         {"id": "web-fetch-http", "config": {"privateHosts": private, **config}},
     )
 
@@ -135,7 +135,7 @@ def test_with_nobody_to_ask_the_denial_names_the_way_forward(dsh, site):
     allow(dsh, hosts=[])
     (denied,) = dsh.use(fetch(site.url))
     assert denied.code == "APPROVAL_DENIED" and "allowHosts" in denied.text and site.seen == []
-    dsh.write_home("settings.yaml", "web: {allowHosts: ['127.0.0.*']}")
+    dsh.write_home("settings.yaml", "network: {allowHosts: ['127.0.0.*']}")
     assert codes(dsh.use(fetch(site.url))) == [None]
 
 

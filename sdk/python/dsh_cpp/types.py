@@ -780,7 +780,7 @@ class ShutdownResult(TypedDict):
     pass
 
 
-class ApprovalRequestParams(TypedDict):
+class _ApprovalRequestParams(TypedDict):
     sessionId: str
     requestId: str
     toolName: str
@@ -788,6 +788,11 @@ class ApprovalRequestParams(TypedDict):
     # Exactly what the tool would get.
     arguments: Any
     reason: str
+
+
+class ApprovalRequestParams(_ApprovalRequestParams, total=False):
+    # If it is about contacting this host, and not about the whole call.
+    host: str
 
 
 class ApprovalRequestResult(TypedDict):

@@ -662,6 +662,8 @@ export interface ApprovalRequestParams {
   /** Exactly what the tool would get. */
   arguments: unknown;
   reason: string;
+  /** If it is about contacting this host, and not about the whole call. */
+  host?: string;
 }
 
 export interface ApprovalRequestResult {

@@ -23,7 +23,7 @@ void ApiClient::show_closed(const std::string& session_id) { peer().notify(api::
 
 Task<ApprovalOutcome> ApiClient::approve(const ApprovalRequest& asked, Stop stop) {
   if (!preferences.approves) co_return fail("NO_PROVIDER", "the client gives no approvals");
-  api::Approve params{{{asked.agent.id()}}, asked.tool_name, asked.call_id, asked.arguments, asked.reason};
+  api::Approve params{{{asked.agent.id()}}, asked.tool_name, asked.call_id, asked.arguments, asked.reason, asked.host};
   co_return (co_await request(std::move(params), std::move(stop))).outcome;
 }
 

@@ -102,6 +102,7 @@ struct Approve : OfRequest {
   std::string call_id;
   Json arguments;
   std::string reason;
+  std::string host;
 
   void describe(Fields& fields) {
     OfRequest::describe(fields);
@@ -109,6 +110,7 @@ struct Approve : OfRequest {
     fields.required("callId", call_id);
     fields.required("arguments", arguments, "Exactly what the tool would get.");
     fields.required("reason", reason);
+    fields.sparse("host", host, "If it is about contacting this host, and not about the whole call.");
   }
 };
 

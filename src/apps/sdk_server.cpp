@@ -25,7 +25,7 @@ Task<Nothing> shut_down(Shutdown /*params*/, ApiClient& client) {
 
 Result<> apply(Context& ctx, Apps& apps, Api& api, SessionHost& host) {
   DSH_TRY(api.add<Shutdown>(ctx, shut_down));
-  const auto run = [&api, &host](std::vector<std::string> args, Stop stop) {
+  const auto run = [&api, &host](std::vector<std::string> args, const Stop& stop) {
     return serve_stdio(
         usage, std::move(args), host, {}, [&api, stop](RpcPeer& peer) { return api.serve(peer, stop); }, stop);
   };

@@ -20,7 +20,7 @@ struct Config {
 Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt) {
   using Sections = std::vector<AssemblePrompt::Section>;
   DSH_TRY(prompt.add_section(ctx, "preset-persona", PromptSection::of_template(prompt_order::persona, config.text)));
-  ctx.on<AssemblePrompt>([&config](AssemblePrompt& event, Next<Sections> next) {
+  ctx.on<AssemblePrompt>([&config](AssemblePrompt& event, const Next<Sections>& next) {
     std::erase_if(event.sections, [&](const AssemblePrompt::Section& section) {
       if (section.name == "runtime" || section.name == "sandbox") return !config.include_runtime_context;
       return config.complete && section.name != "preset-persona";

@@ -33,7 +33,7 @@ Result<> apply(Context& ctx, const Config& config, Commands& commands) {
 Result<std::string> SessionTitles::set(Session& session, logged::Title title) const {
   std::string_view rest = text::trim(title.title);
   const std::string line = text::printable(text::take_line(rest));
-  const std::string kept(text::trim(text::head(line, max_bytes)));
+  std::string kept(text::trim(text::head(line, max_bytes)));
   if (kept.empty()) return fail("SESSION_TITLE_INVALID", "a title needs some text");
   title.title = kept;
   session.append(std::move(title));

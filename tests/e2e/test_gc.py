@@ -38,7 +38,10 @@ def test_only_what_nothing_needs_goes(dsh):
     used, unused, staged, empty = attachment(dsh, "a"), attachment(dsh, "b"), dsh.home / ".staged-1", project / "empty"
     staged.touch()
     empty.mkdir()
+    (cache,) = dsh.home.glob("cache/tools/*")
+    (recent := cache.with_name("recent")).mkdir()
     age(dsh.home)
+    age(recent, days=29)
     young = attachment(dsh, "c")
 
     before = set(dsh.home.rglob("*"))
@@ -46,7 +49,8 @@ def test_only_what_nothing_needs_goes(dsh):
     assert set(dsh.home.rglob("*")) == before
     assert command(dsh, "gc").out == planned.replace("Would remove", "Removed")
     gone = before - set(dsh.home.rglob("*"))
-    assert {path for path in gone if path.parent not in gone} == {dsh.home / "spill" / orphan, unused, staged, empty}
+    spill = dsh.home / "spill" / orphan
+    assert {path for path in gone if path.parent not in gone} == {spill, unused, staged, empty, cache}
     assert used.exists() and young.exists() and len(listed(dsh)) == 1
 
 

@@ -116,6 +116,8 @@ def test_help_names_every_option(dsh):
         "max",
         "model",
         "json",
+        "add",
+        "allow",
     }
 
 

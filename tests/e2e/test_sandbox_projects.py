@@ -140,8 +140,8 @@ def test_everyday_git_works_and_is_not_reported(dsh, newest_backend, repository)
     (result,) = dsh.use(
         bash(
             "set -e; export GIT_AUTHOR_NAME=A GIT_COMMITTER_NAME=A EMAIL=a@example.com;"
-            f"git checkout -qb topic; echo 2 > a; git stash -q; git stash pop -q; git add a; {COMMIT} Second; git gc -q;"
-            "git rebase -q --force-rebase main; git worktree add -q side main; git worktree add -q gone -b gone;"
+            f"git checkout -qb topic; echo 2 > a; git stash -q; git stash pop -q; git add a; {COMMIT} Second;"
+            "git gc -q; git rebase -q --force-rebase main; git worktree add -q side main; git worktree add -q gone;"
             "git worktree remove gone; git clone -q . copy; git -C copy config user.name B;"
             "git -C copy remote add up https://example.com/a.git; git init -q --bare bare; git log --format=%s"
         )
@@ -218,6 +218,15 @@ def test_caches_last_and_belong_to_one_workspace(dsh, newest_backend):
     dsh.work = dsh.folder / "other"
     dsh.work.mkdir()
     assert "kept" not in dsh.use(bash(f"cat $XDG_CACHE_HOME/a {dsh.home}/cache/tools/*/xdg/a"))[0].text
+
+
+def test_a_home_as_the_workspace_keeps_its_start_up_files(dsh, newest_backend):
+    dsh.work, dsh.home = dsh.user_home, dsh.user_home / ".dsh"
+    dsh.env["DSH_HOME"] = str(dsh.home)
+    make_files(dsh.work, {".bashrc": "mine"})
+    dsh.use(bash("echo planted | tee .bashrc .profile; sleep 0.3"))
+    assert (dsh.work / ".bashrc").read_text() == "mine" and not (dsh.work / ".profile").exists()
+    assert not list(dsh.home.rglob("*quarantined*"))
 
 
 def test_a_persistent_shell_is_audited_too(dsh, repository):

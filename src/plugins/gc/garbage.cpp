@@ -15,10 +15,14 @@ constexpr int64_t grace_ms = int64_t{24} * 60 * 60 * 1000;
 constexpr int64_t ns_per_ms = 1'000'000;
 constexpr std::string_view empty_session = "empty session folder";
 
-bool is_young(const os::TreeSize& size) { return size.newest_ns / ns_per_ms > os::now_ms() - grace_ms; }
+constexpr int64_t tool_cache_grace_ms = 30LL * 24 * 3600 * 1000;
 
-void add_if_old(std::vector<Leftover>& files, std::string_view kind, std::string path) {
-  if (const os::TreeSize size = os::measure_tree(path); !is_young(size))
+bool is_young(const os::TreeSize& size, int64_t grace = grace_ms) {
+  return size.newest_ns / ns_per_ms > os::now_ms() - grace;
+}
+
+void add_if_old(std::vector<Leftover>& files, std::string_view kind, std::string path, int64_t grace = grace_ms) {
+  if (const os::TreeSize size = os::measure_tree(path); !is_young(size, grace))
     files.push_back({kind, std::move(path), size.bytes});
 }
 
@@ -123,7 +127,7 @@ Task<Garbage> find_garbage(Sessions& sessions, SessionStore& store, const Launch
   co_await blocking([&] -> Result<> {
     for (std::string& path : entries_of(launch.spill_folder())) add_if_old(spills, "spilled output", std::move(path));
     for (std::string& path : entries_of(os::join_path(launch.home, tool_caches_folder)))
-      add_if_old(certain, "tool cache", std::move(path));
+      add_if_old(certain, "tool cache", std::move(path), tool_cache_grace_ms);
     std::vector<std::string> folders = entries_of(os::join_path(launch.home, attachment_objects_folder));
     folders.push_back(launch.home);
     for (const std::string& folder : folders) {

@@ -33,8 +33,14 @@ void add_with_target(std::vector<std::string>& paths, const std::string& path) {
 
 std::vector<std::string> project_config_paths(const std::string& root) {
   std::vector<std::string> paths;
-  for (const char* name : {".dsh", ".mcp.json", ".codex", ".claude/settings.json", ".claude/settings.local.json"})
+  for (const char* name : {".dsh", ".mcp.json", ".codex/config.toml", ".codex/hooks.json", ".claude/settings.json",
+                           ".claude/settings.local.json"})
     add_with_target(paths, os::join_path(root, name));
+  const std::string home = resolved("/", os::user_home());
+  if (!os::is_within(home, root)) return paths;
+  for (const char* name : {".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshrc", ".zshenv", ".zprofile",
+                           ".config/fish/config.fish", ".gitconfig", ".config/git/config"})
+    add_with_target(paths, os::join_path(home, name));
   return paths;
 }
 

@@ -7,7 +7,7 @@
 
 namespace dsh {
 
-// Whether or not they exist.
+// Whether or not they exist. If the root holds the user's home, the shells' start-up files are among them.
 std::vector<std::string> project_config_paths(const std::string& root);
 
 namespace git {

@@ -35,13 +35,13 @@ struct Guarded {
 
   std::vector<std::string> roots;
   std::vector<Repository> repositories;  // Those of the roots themselves.
-  std::vector<std::string> mounted;      // Read-only, so any change to them is the user's.
+  std::vector<std::string> exempt;       // Read-only or hidden, so a change to them is not a command's.
   StringMap<std::string> links;          // To make in the tool cache, from path to target.
 
   void describe(Fields& fields) {
     fields.required("roots", roots);
     fields.required("repositories", repositories);
-    fields.required("mounted", mounted);
+    fields.required("exempt", exempt);
     fields.required("links", links);
   }
 };

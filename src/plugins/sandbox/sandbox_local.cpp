@@ -75,12 +75,16 @@ class LocalSandbox : public Sandbox {
     // Taken before the mounts are, so that a change in between shows.
     Words pinned = secrets;
     pinned.push_back(policy.workspace);
+    if (policy.mode == SandboxMode::workspace_write) pinned.push_back(cache);
     std::string footing = identities_of(pinned);
     const Layout layout = co_await layout_for(policy, backend, secrets, cache);
     Confined confined = report(backend, layout, policy);
     confined.guarded = layout.guarded;
-    if (backend == Backend::bubblewrap) confined.guarded.mounted = layout.read_only;
-    for (const Words* paths : {&policy.further_roots, &confined.guarded.mounted}) {
+    const Words mounted = backend == Backend::bubblewrap ? layout.read_only : Words();
+    confined.guarded.exempt = mounted;
+    std::ranges::copy_if(layout.hidden, std::back_inserter(confined.guarded.exempt),
+                         [&](const std::string& path) { return is_below_any(path, layout.guarded.roots); });
+    for (const Words* paths : {&policy.further_roots, &mounted}) {
       footing += identities_of(*paths);
       pinned.insert(pinned.end(), paths->begin(), paths->end());
     }

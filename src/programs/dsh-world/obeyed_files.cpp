@@ -94,13 +94,13 @@ void ObeyedFiles::choose_paths(Group& group) const {
   }
   std::erase_if(group.paths, [&](const std::string& path) {
     const auto holds_root = [&](const std::string& root) { return os::is_within(root, path); };
-    return !is_inside(path) || is_below_any(path, guarded_.mounted) || std::ranges::any_of(guarded_.roots, holds_root);
+    return !is_inside(path) || is_below_any(path, guarded_.exempt) || std::ranges::any_of(guarded_.roots, holds_root);
   });
 }
 
 void ObeyedFiles::list(const std::string& path, StringMap<os::Entry>& found, int depth) const {
   const auto entry = os::look_at(path);
-  if (!entry || is_below_any(path, guarded_.mounted)) return;
+  if (!entry || is_below_any(path, guarded_.exempt)) return;
   if (entry->kind == os::EntryKind::folder && depth < max_depth && !path.ends_with("/.git")) {
     regain(path, right_to_list);
     if (const auto entries = os::list_entries(path); entries && entries->size() <= max_files_in_folder) {
@@ -230,10 +230,12 @@ void ObeyedFiles::discover(Author author) {
     watch({Group::Kind::pointer, pointer, os::parent_path(pointer)}, author);
   for (const std::string& git_dir : found.git_dirs)
     watch({Group::Kind::git_dir, git_dir, git_dir.ends_with("/.git") ? os::parent_path(git_dir) : git_dir}, author);
-  for (const std::string& folder : found.unsearched) {
-    if (unsearched_.size() < max_files_in_folder && unsearched_.insert(folder).second && author == Author::sandbox)
-      report_(folder + " cannot be searched for planted repositories: it is unreadable, or there are too many folders");
+  for (const std::string& folder : found.unlisted) {
+    if (unlisted_.size() < max_files_in_folder && unlisted_.insert(folder).second && author == Author::sandbox)
+      report_(folder + " is unreadable, so it cannot be searched for planted repositories");
   }
+  if (found.is_cut_short && !std::exchange(was_cut_short_, true))
+    report_(fmt::format("only {} folders are searched for planted repositories", RepositoryFinder::max_folders));
 }
 
 }  // namespace dsh::world

@@ -54,7 +54,8 @@ class ObeyedFiles {
   std::function<void(std::string)> report_;
   RepositoryFinder finder_;
   std::map<std::pair<Group::Kind, std::string>, Group> groups_;
-  std::set<std::string> unsearched_;
+  std::set<std::string> unlisted_;
+  bool was_cut_short_ = false;
 };
 
 }  // namespace dsh::world

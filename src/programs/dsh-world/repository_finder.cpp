@@ -6,7 +6,6 @@
 namespace dsh::world {
 namespace {
 
-constexpr size_t max_folders = 100'000;
 constexpr int64_t clock_grain_ms = 20;
 
 }  // namespace
@@ -45,12 +44,12 @@ RepositoryFinder::Found RepositoryFinder::search(std::vector<std::string> roots)
         (is_same ? seen.insert(std::move(known)).position : seen.emplace(path, read(path, *entry)).first)->second;
     if (folder.is_git_dir) found.git_dirs.push_back(path);
     if (!folder.pointer.empty()) found.pointers.push_back(os::join_path(path, folder.pointer));
-    if (!folder.is_listed) found.unsearched.push_back(path);
+    if (!folder.is_listed) found.unlisted.push_back(path);
     for (const std::string& name : folder.subfolders) {
       if (pending.size() <= max_folders) pending.push_back(os::join_path(path, name));
     }
   }
-  if (pending.size() > max_folders) found.unsearched.push_back(pending.back());
+  found.is_cut_short = pending.size() > max_folders;
   folders_ = std::move(seen);
   return found;
 }

@@ -12,9 +12,12 @@ class RepositoryFinder {
  public:
   struct Found {
     std::vector<std::string> git_dirs;
-    std::vector<std::string> pointers;    // Each a `.git` that is no folder.
-    std::vector<std::string> unsearched;  // Folders that cannot be listed, and the first beyond the limit.
+    std::vector<std::string> pointers;  // Each a `.git` that is no folder.
+    std::vector<std::string> unlisted;
+    bool is_cut_short = false;
   };
+
+  static constexpr size_t max_folders = 100'000;
 
   Found search(std::vector<std::string> roots);
 

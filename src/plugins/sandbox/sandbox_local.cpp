@@ -84,7 +84,7 @@ class LocalSandbox : public Sandbox {
     confined.guarded.exempt = mounted;
     std::ranges::copy_if(layout.hidden, std::back_inserter(confined.guarded.exempt),
                          [&](const std::string& path) { return is_below_any(path, layout.guarded.roots); });
-    for (const Words* paths : {&policy.further_roots, &mounted}) {
+    for (const Words* paths : {&std::as_const(policy.further_roots), &mounted}) {
       footing += identities_of(*paths);
       pinned.insert(pinned.end(), paths->begin(), paths->end());
     }

@@ -106,6 +106,15 @@ def test_stop_reasons_and_failures(dsh, editor):
     assert editor.prompt() == "end_turn"
 
 
+def test_a_budget_gives_max_turn_requests(dsh):
+    dsh.patch({"id": "budget", "merge": {"maxSteps": 2}})
+    dsh.script(*[call("read", file_path="absent")] * 2)
+    editor = Editor(dsh)
+    assert editor.prompt() == "max_turn_requests" and "2 steps" in editor.chat()[-1][1]
+    assert len(dsh.requests) == 2 and editor.prompt() == "end_turn"
+    editor.finish()
+
+
 def test_tool_calls_have_kinds_locations_and_diffs(dsh, editor):
     (dsh.work / "a.txt").write_text("one\ntwo\n```\n")
     todos = [{"content": "Edit", "status": "in_progress"}]

@@ -149,6 +149,20 @@ except KeyboardInterrupt:
     assert [event["data"]["reason"]["kind"] for event in dsh.events("turn/end")] == ["aborted", "completed"]
 
 
+def test_cancelling_a_task_spares_the_sessions_other_runs(options):
+    async def main():
+        async with AsyncClient(**options) as client:
+            session = await client.create_session()
+            working, waiting, kept = (asyncio.create_task(session.run(words)) for words in ("HANG", "HANG", "Hi."))
+            while len((await session.list_queued())["nextTurn"]) < 2:
+                pass
+            waiting.cancel()
+            working.cancel()
+            assert (await kept).final_response == HELLO
+
+    asyncio.run(asyncio.wait_for(main(), 60))
+
+
 def test_cancelling_a_task_cancels_its_turn_and_its_tool(options):
     async def main():
         began, ended = asyncio.Event(), asyncio.Event()

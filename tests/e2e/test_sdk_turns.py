@@ -209,3 +209,8 @@ def test_a_recursive_schema_and_a_long_string_under_a_pattern(dsh, sdk):
     good = {"next": {"next": {"name": "a" * 20_000}}}
     dsh.script(say(json.dumps({"next": {"next": {"name": "A"}}})), say(json.dumps(good)))
     assert sdk.run(outputSchema={"$ref": "#/$defs/node", "$defs": {"node": node}})["output"] == good
+
+
+def test_a_format_holds_for_strings_alone(dsh, sdk):
+    dsh.script(say('["soon", null]'), say('["2027-01-02", null, 3]'))
+    assert sdk.run(outputSchema={"items": {"format": "date"}})["output"] == ["2027-01-02", None, 3]

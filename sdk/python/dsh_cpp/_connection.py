@@ -60,11 +60,13 @@ class Connection:
         if method in ("session/close", "session/delete"):
             for stream in self.streams.get(params["sessionId"], ()):
                 stream.is_subscribed = False  # To unsubscribe now would open the session again.
+        if method in RUNS:
+            params.setdefault("runId", os.urandom(16).hex())
         try:
             reply = await self.rpc.request(method, params)
         except asyncio.CancelledError:
             if method in RUNS:
-                self.rpc.post("session/cancel", {"sessionId": params["sessionId"]})
+                self.rpc.post("session/cancel", {"sessionId": params["sessionId"], "runId": params["runId"]})
             raise
         if "tools" in params:
             functions = {declared["name"]: tool.function for declared, tool in zip(params["tools"], tools)}

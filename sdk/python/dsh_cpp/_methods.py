@@ -144,20 +144,22 @@ class SessionMethods:
         params: Json = {}
         return cast("types.CommandListResult", self._invoke("command/list", params))
 
-    def run_command(self, line: str) -> Result:
+    def run_command(self, line: str, *, run_id: str | None = None) -> Result:
         """Runs a slash command, and answers when any work that it began has ended.
 
         :param line: Such as `/compact the tests`.
+        :param run_id: Any name, by which `session/cancel` can end this run alone.
         """
-        params: Json = {"line": line}
+        params: Json = {"line": line, "runId": run_id}
         return cast("Result", self._invoke("command/run", params))
 
-    def cancel(self, *, keep_queue: bool | None = None) -> None:
+    def cancel(self, *, keep_queue: bool | None = None, run_id: str | None = None) -> None:
         """Ends the running turn and commands. It answers before they have stopped.
 
         :param keep_queue: Go on with the queued messages, which are otherwise discarded.
+        :param run_id: End only this run, whether it waits or works. If it has ended, nothing happens.
         """
-        params: Json = {"keepQueue": keep_queue}
+        params: Json = {"keepQueue": keep_queue, "runId": run_id}
         self._invoke("session/cancel", params)
 
     def close(self) -> None:
@@ -465,20 +467,22 @@ class AsyncSessionMethods:
         params: Json = {}
         return cast("types.CommandListResult", await self._invoke("command/list", params))
 
-    async def run_command(self, line: str) -> Result:
+    async def run_command(self, line: str, *, run_id: str | None = None) -> Result:
         """Runs a slash command, and answers when any work that it began has ended.
 
         :param line: Such as `/compact the tests`.
+        :param run_id: Any name, by which `session/cancel` can end this run alone.
         """
-        params: Json = {"line": line}
+        params: Json = {"line": line, "runId": run_id}
         return cast("Result", await self._invoke("command/run", params))
 
-    async def cancel(self, *, keep_queue: bool | None = None) -> None:
+    async def cancel(self, *, keep_queue: bool | None = None, run_id: str | None = None) -> None:
         """Ends the running turn and commands. It answers before they have stopped.
 
         :param keep_queue: Go on with the queued messages, which are otherwise discarded.
+        :param run_id: End only this run, whether it waits or works. If it has ended, nothing happens.
         """
-        params: Json = {"keepQueue": keep_queue}
+        params: Json = {"keepQueue": keep_queue, "runId": run_id}
         await self._invoke("session/cancel", params)
 
     async def close(self) -> None:

@@ -332,10 +332,15 @@ class CommandListResult(TypedDict):
     commands: list[CommandListResultCommandsItem]
 
 
-class CommandRunParams(TypedDict):
+class _CommandRunParams(TypedDict):
     sessionId: str
     # Such as `/compact the tests`.
     line: str
+
+
+class CommandRunParams(_CommandRunParams, total=False):
+    # Any name, by which `session/cancel` can end this run alone.
+    runId: str
 
 
 CommandRunResult = RunResult
@@ -448,6 +453,8 @@ class _SessionCancelParams(TypedDict):
 class SessionCancelParams(_SessionCancelParams, total=False):
     # Go on with the queued messages, which are otherwise discarded.
     keepQueue: bool
+    # End only this run, whether it waits or works. If it has ended, nothing happens.
+    runId: str
 
 
 class SessionCancelResult(TypedDict):
@@ -727,6 +734,8 @@ class SessionRunParams(_SessionRunParams, total=False):
     outputSchema: Any
     # Reaching one ends the run with BUDGET_EXCEEDED.
     limits: Limits
+    # Any name, by which `session/cancel` can end this run alone.
+    runId: str
 
 
 SessionRunResult = RunResult

@@ -29,6 +29,7 @@ interface Params {
   sessionId?: string;
   contentBlocks?: Prompt;
   tools?: readonly Tool[];
+  runId?: string;
 }
 
 export const patienceMs = 30_000;
@@ -87,8 +88,10 @@ export class Connection implements Listener {
       // To unsubscribe now would open the session again.
       for (const stream of this.streams.get(sessionId) ?? []) stream.isSubscribed = false;
     }
+    const runId = runs.includes(method) ? (params.runId ?? Math.random().toString(36).slice(2)) : params.runId;
     const wire = {
       ...params,
+      runId,
       contentBlocks: contentBlocks === undefined ? undefined : asBlocks(contentBlocks),
       tools: tools?.map(declaration),
     };
@@ -96,7 +99,7 @@ export class Connection implements Listener {
     const reply = this.rpc.request<T>(method, wire, keepTools);
     if (!runs.includes(method)) return reply;
 
-    const cancel = () => this.rpc.post("session/cancel", { sessionId });
+    const cancel = () => this.rpc.post("session/cancel", { sessionId, runId });
     signal?.addEventListener("abort", cancel);
     const result = { ...(await reply.finally(() => signal?.removeEventListener("abort", cancel))), sessionId };
     const { finishReason } = result as unknown as Result;

@@ -3,6 +3,11 @@ import type { Session } from "./client.js";
 import type * as types from "./types.js";
 import type { Prompt, Result, Tool } from "./values.js";
 
+export interface CommandRunOptions {
+  /** Any name, by which `session/cancel` can end this run alone. */
+  runId?: string;
+}
+
 export interface ModelListOptions {
   /** By default, all. */
   providers?: string[];
@@ -11,6 +16,8 @@ export interface ModelListOptions {
 export interface SessionCancelOptions {
   /** Go on with the queued messages, which are otherwise discarded. */
   keepQueue?: boolean;
+  /** End only this run, whether it waits or works. If it has ended, nothing happens. */
+  runId?: string;
 }
 
 export interface SessionConfigureOptions {
@@ -169,8 +176,8 @@ export abstract class SessionMethods {
   }
 
   /** Runs a slash command, and answers when any work that it began has ended. */
-  runCommand(line: string): Promise<Result> {
-    return this.invoke("command/run", { line });
+  runCommand(line: string, options?: CommandRunOptions): Promise<Result> {
+    return this.invoke("command/run", { ...options, line });
   }
 
   /** Ends the running turn and commands. It answers before they have stopped. */

@@ -272,6 +272,8 @@ export interface CommandRunParams {
   sessionId: string;
   /** Such as `/compact the tests`. */
   line: string;
+  /** Any name, by which `session/cancel` can end this run alone. */
+  runId?: string;
 }
 
 export type CommandRunResult = RunResult;
@@ -373,6 +375,8 @@ export interface SessionCancelParams {
   sessionId: string;
   /** Go on with the queued messages, which are otherwise discarded. */
   keepQueue?: boolean;
+  /** End only this run, whether it waits or works. If it has ended, nothing happens. */
+  runId?: string;
 }
 
 export type SessionCancelResult = Record<string, never>;
@@ -613,6 +617,8 @@ export interface SessionRunParams {
   outputSchema?: unknown;
   /** Reaching one ends the run with BUDGET_EXCEEDED. */
   limits?: Limits;
+  /** Any name, by which `session/cancel` can end this run alone. */
+  runId?: string;
 }
 
 export type SessionRunResult = RunResult;

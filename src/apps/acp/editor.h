@@ -94,8 +94,11 @@ class Editor : public RpcViewer {
   Task<Answers> ask(const AskUser& asked, Stop stop) override;
 
  private:
-  // A feed that is behind can show events while their session is being closed.
-  bool is_live(const Thread& thread) const { return host().status_of(thread.updates.session_id()).has_value(); }
+  // A feed that is behind can show events while their session is being closed, and a prompt can end after it has been
+  // opened anew.
+  bool is_live(const Thread& thread) const {
+    return thread.hosted->is_open() && host().status_of(thread.updates.session_id());
+  }
   Task<> show_commands(std::string id);
   void ask_for_models(const std::string& route, bool is_in_use);
   void show_models(const std::string& route, std::vector<ModelInfo> models);

@@ -70,7 +70,6 @@ class Prompting {
     }
     if (const auto* first = std::get_if<TextBlock>(content.data()); first && text::trim(first->text).starts_with('/')) {
       if (std::optional<RunResult> result = co_await run_command(content, parts.context)) co_return std::move(*result);
-      if (is_cancelled()) co_return aborted();
     }
 
     const Enclosure context(lease_->agent(), std::move(parts.context));
@@ -80,14 +79,12 @@ class Prompting {
     co_return co_await lease_->result_of(co_await std::move(sent), editor_, editor_.stop());
   }
 
-  // Nothing, and the lease is held again, if the text is not a command.
+  // Nothing, and the lease is still held, if the text is not a command.
   Task<std::optional<RunResult>> run_command(const std::vector<Block>& content, std::vector<Block> context) {
     // A command takes only text, so the rest waits for any work that it begins.
     for (const ImageBlock* image : blocks_of<ImageBlock>(content)) context.emplace_back(*image);
     const Enclosure enclosure(lease_->agent(), std::move(context));
-    lease_.release();
-    auto ran = co_await attempt(lease_->run_command(text_of(content), editor_.stop()));
-    lease_ = co_await editor_.enter(id_);
+    auto ran = co_await attempt(lease_->run_command(text_of(content), lease_.pass, editor_.stop()));
     if (!ran || !*ran || !(*ran)->work) enclosure.withdraw(lease_->agent());
     std::optional<CommandOutcome> command = co_await std::move(ran);
     if (!command) co_return std::nullopt;

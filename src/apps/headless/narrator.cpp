@@ -5,6 +5,7 @@
 #include "plugins/compaction/events.h"
 #include "plugins/shell/live_output.h"
 #include "plugins/todo/todo.h"
+#include "plugins/tools/call_view.h"
 
 namespace dsh {
 namespace {
@@ -15,14 +16,6 @@ std::string indented(std::string_view text, std::string_view margin) {
   std::string lines;
   while (!text.empty()) lines.append(margin).append(text::take_line(text)) += '\n';
   return lines;
-}
-
-std::string subject_of(const ToolCallBlock& call) {
-  const Json arguments = parse_json(call.arguments).value_or(nullptr);
-  for (const char* key : {"command", "pattern", "file_path", "path", "url", "name"}) {
-    if (member(arguments, key).is_string()) return std::string(string_of(member(arguments, key)));
-  }
-  return call.arguments;
 }
 
 // The user's words are part of a transcript. What the harness adds is only named.
@@ -59,7 +52,8 @@ std::string narrate(const SessionEvent& event, Detail detail) {
     return whole || !is_answer ? indented(text::trim(text_of(reply->message.content)), "") : "";
   }
   if (const auto* start = event.as<logged::ToolCall>()) {
-    const std::string subject = subject_of(start->call);
+    std::string subject = subject_of_call(start->call.name, parse_json(start->call.arguments).value_or(nullptr));
+    if (subject.empty()) subject = start->call.arguments;
     return fmt::format("* {} {}\n", text::one_line(start->call.name, max_line_bytes),
                        whole ? subject : text::one_line(subject, max_line_bytes));
   }

@@ -12,6 +12,8 @@ struct Receipt {
   void describe(Fields& fields) { fields.required("messageId", message_id); }
 };
 
+constexpr const char* run_id_doc = "Any name, by which `session/cancel` can end this run alone.";
+
 struct WithContent : OfSession {
   std::vector<InputBlock> content;
 
@@ -42,11 +44,13 @@ struct RunPrompt : WithContent {
 
   std::optional<Json> output_schema;
   Limits limits;
+  std::string run_id;
 
   void describe(Fields& fields) {
     WithContent::describe(fields);
     fields.optional("outputSchema", output_schema, "A JSON Schema that the answer must match.");
     fields.optional("limits", limits, "Reaching one ends the run with BUDGET_EXCEEDED.");
+    fields.sparse("runId", run_id, run_id_doc);
   }
 };
 
@@ -77,10 +81,12 @@ struct RunCommand : OfSession {
   using Reply = RunResult;
 
   std::string line;
+  std::string run_id;
 
   void describe(Fields& fields) {
     OfSession::describe(fields);
     fields.required("line", line, "Such as `/compact the tests`.");
+    fields.sparse("runId", run_id, run_id_doc);
   }
 };
 
@@ -96,10 +102,12 @@ struct Cancel : OfSession {
   using Reply = Nothing;
 
   bool keep_queue = false;
+  std::optional<std::string> run_id;
 
   void describe(Fields& fields) {
     OfSession::describe(fields);
     fields.optional("keepQueue", keep_queue, "Go on with the queued messages, which are otherwise discarded.");
+    fields.optional("runId", run_id, "End only this run, whether it waits or works. If it has ended, nothing happens.");
   }
 };
 
@@ -154,7 +162,7 @@ Task<Lease> open_or_create(ApiClient& client, const std::string& id) { return cl
 Task<std::shared_ptr<Run>> send(const Context& ctx, ApiClient& client, const Lease& lease, RunPrompt params,
                                 InboxTarget target) {
   const auto admit = [&] -> Task<std::shared_ptr<Run>> {
-    RunOptions options{params.limits};
+    RunOptions options{.limits = params.limits, .name = std::move(params.run_id)};
     if (params.output_schema)
       options.output_schema = co_await JsonSchema::compile(std::move(*params.output_schema), client.last_stop());
     std::vector<Block> content = co_await admit_prompt(ctx, std::move(params.content), client.last_stop());
@@ -181,15 +189,13 @@ Task<Query::Reply> query(const Context& ctx, Query params, ApiClient& client) {
   Lease lease = co_await open_or_create(client, params.session_id);
   const auto* line = params.content.size() == 1 ? std::get_if<TextBlock>(params.content.data()) : nullptr;
   if (line && text::trim(line->text).starts_with('/')) {
-    lease.release();
-    if (std::optional<CommandOutcome> command = co_await lease->run_command(line->text, client.stop())) {
+    if (std::optional<CommandOutcome> command = co_await lease->run_command(line->text, lease.pass, client.stop())) {
       client.spawn([&client, session = lease.session, id = params.session_id, command = *command] -> Task<> {
         RunResult result = co_await session->result_of(command, client, client.stop());
         client.peer().notify(QueryCompleted{{id}, command.id, std::move(result.final_response), result.finish_reason});
       });
       co_return {.kind = QueryKind::command, .command_id = command->id};
     }
-    lease = co_await open_or_create(client, params.session_id);
   }
   co_return {.message_id =
                  (co_await send(ctx, client, lease, {std::move(params)}, InboxTarget::next_turn))->message_id};
@@ -197,9 +203,10 @@ Task<Query::Reply> query(const Context& ctx, Query params, ApiClient& client) {
 
 Task<RunResult> run_command(RunCommand params, ApiClient& client) {
   Lease lease = co_await client.open({params.session_id});
-  lease.release();
-  std::optional<CommandOutcome> command = co_await lease->run_command(params.line, client.stop());
+  std::optional<CommandOutcome> command =
+      co_await lease->run_command(params.line, lease.pass, client.stop(), {.name = params.run_id});
   if (!command) co_return fail("UNKNOWN_COMMAND", "that is not a command; command/list gives them");
+  lease.release();
   co_return co_await lease->result_of(std::move(*command), client, client.stop());
 }
 
@@ -212,7 +219,7 @@ Task<Nothing> wait(Wait params, ApiClient& client) {
 
 Task<Nothing> cancel(Cancel params, ApiClient& client) {
   const Lease lease = co_await client.host().find(std::move(params.session_id));
-  if (lease.session) lease->cancel(params.keep_queue);
+  if (lease.session) params.run_id ? lease->cancel_run(*params.run_id) : lease->cancel(params.keep_queue);
   co_return {};
 }
 

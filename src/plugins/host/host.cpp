@@ -123,11 +123,16 @@ Task<Lease> SessionHost::open(OpenRequest request) {
 }
 
 Task<Lease> SessionHost::fork(std::string parent_id, std::optional<int> turns, OpenRequest into) {
-  if (const Lease parent = co_await find(parent_id); parent.session)
-    co_await parent->session().flush(Durability::written);
   if (into.id.empty()) into.id = "session-" + os::random_uuid();
+  if (into.id == parent_id) co_return session_exists(into.id);
+  // It joins both lines at once, so nothing overtakes it in either, and two forks cannot wait for each other.
+  Lease parent;
+  TaskScope waiting;
+  waiting.spawn([&] -> Task<> { parent = co_await find(parent_id); });
   Lease lease = co_await find(into.id);
+  co_await waiting.join();
   if (lease.session) co_return session_exists(into.id);
+  if (parent.session) co_await parent->session().flush(Durability::written);
   auto started =
       co_await attempt(start(co_await needs_.sessions.fork(std::move(parent_id), turns, into.id), into.defaults));
   if (!started) std::ignore = co_await attempt(needs_.sessions.remove(into.id));

@@ -86,13 +86,19 @@ Result<std::shared_ptr<Run>> HostedSession::send(std::vector<Block> content, Inb
   return run;
 }
 
-Task<std::optional<CommandOutcome>> HostedSession::run_command(std::string line, Stop stop) {
+Task<std::optional<CommandOutcome>> HostedSession::run_command(std::string line, Turnstile::Pass& pass, Stop stop,
+                                                               RunOptions options) {
   const Context::Hold alive(agent().context());
   Canceller any(stop);
   const OnStop on_cancel(commands_.get_token(), [&] { any.cancel(); });
   const OnStop on_close(agent().context().stop(), [&] { any.cancel(); });
-  CommandOutcome outcome{os::random_uuid(), {}, runs_.follow("", {})};
+  CommandOutcome outcome{os::random_uuid(), {}, runs_.follow("", std::move(options))};
+  OpenCommand command{outcome.id, any, pass};
+  outcome.work->command = &command;
   const auto said = co_await attempt(services_.commands.run(agent(), std::move(line), any.token(), outcome.id));
+  outcome.work->command = nullptr;
+  // It may have queued its work after the cancel. A close keeps the queue.
+  if (any.token().stop_requested() && !agent().context().stop().stop_requested()) runs_.cancel(outcome.work);
   if (outcome.work->message_id.empty()) runs_.forget(std::exchange(outcome.work, nullptr));
   const std::optional<std::string> text = said.value_or("");
   if (!text) co_return std::nullopt;
@@ -143,6 +149,7 @@ void HostedSession::on_status(AgentStatus status) {
 
 Task<> HostedSession::on_closed() {
   agent_ = nullptr;
+  runs_.on_closed();
   for (const auto& feed : std::vector(feeds_)) co_await feed->end(true);
 }
 

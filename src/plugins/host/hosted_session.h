@@ -32,6 +32,7 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
 
   HostedSession(const HostServices& services, Agent& agent);
 
+  bool is_open() const { return agent_ != nullptr; }
   Agent& agent() const;
   Session& session() const { return agent().session(); }
   SandboxMode permission_mode() const { return services_.policies.mode_of(session()); }
@@ -44,10 +45,13 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
 
   // Gives the model a person's message. Fails with QUEUE_FULL or NO_PRICE.
   Result<std::shared_ptr<Run>> send(std::vector<Block> content, InboxTarget target, RunOptions options = {});
-  // Nothing if the line is not a command. Give up the lease just before, since a command can take long.
-  Task<std::optional<CommandOutcome>> run_command(std::string line, Stop stop);
+  // Nothing if the line is not a command. The lease's `pass` is given up once one begins, since it can take long. The
+  // agent can be used until the caller next suspends.
+  Task<std::optional<CommandOutcome>> run_command(std::string line, Turnstile::Pass& pass, Stop stop,
+                                                  RunOptions options = {});
   // Ends the turn and any commands.
   void cancel(bool keep_queue);
+  void cancel_run(std::string_view name) { runs_.cancel_named(name); }
 
   // These end after `viewer` has been shown the events that came before.
   Task<RunResult> result_of(std::shared_ptr<Run> run, const Viewer& viewer, Stop stop);

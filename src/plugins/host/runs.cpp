@@ -14,13 +14,7 @@ constexpr int max_corrections = 3;
 
 Runs::Runs(Agent& agent, Budgets& budgets) : agent_(agent), budgets_(budgets) {
   Context& ctx = agent.context();
-  ctx.on<InboxInserted>([this](const InboxInserted& event) {
-    const std::vector<Message>& queue = agent_.session().inbox().next_turn;
-    const auto open = std::ranges::find(runs_, "", &Run::message_id);
-    if (open != runs_.end() && !queue.empty() && queue.back().id == event.message.id &&
-        std::ranges::count(runs_, event.message.id, &Run::message_id) == 0)
-      (*open)->message_id = event.message.id;
-  });
+  ctx.on<InboxInserted>([this](const InboxInserted& event) { on_inserted(event.message); });
   ctx.on<InboxClaimed>([this](const InboxClaimed& event) { on_claimed(event.message); });
   ctx.on<InboxDiscarded>([this](const InboxDiscarded& event) {
     if (const auto run = std::ranges::find(runs_, event.message.id, &Run::message_id); run != runs_.end())
@@ -44,6 +38,30 @@ std::vector<std::shared_ptr<Run>> Runs::in_state(Run::State state) const {
   return found;
 }
 
+void Runs::cancel(const std::shared_ptr<Run>& run) {
+  run->cancelled = true;
+  if (run->command) run->command->canceller.cancel();
+  if (run->state == Run::State::active) agent_.interrupt({"user"});
+  if (run->state == Run::State::waiting) std::ignore = agent_.withdraw(run->message_id);
+}
+
+void Runs::cancel_named(std::string_view name) {
+  for (const auto& run : std::vector(runs_)) {
+    if (!name.empty() && run->options.name == name) cancel(run);
+  }
+}
+
+// A command queues its work as it begins, so the message belongs to the one that began last.
+void Runs::on_inserted(const Message& message) {
+  const std::vector<Message>& queue = agent_.session().inbox().next_turn;
+  if (queue.empty() || queue.back().id != message.id || std::ranges::count(runs_, message.id, &Run::message_id) > 0)
+    return;
+  const auto latest = std::find_if(runs_.rbegin(), runs_.rend(), [](const auto& run) {
+    return run->command && !run->command->pass && run->message_id.empty();
+  });
+  if (latest != runs_.rend()) (*latest)->message_id = message.id;
+}
+
 void Runs::on_claimed(const Message& message) {
   const auto run = std::ranges::find(runs_, message.id, &Run::message_id);
   if (run != runs_.end()) (*run)->state = Run::State::active;
@@ -58,6 +76,13 @@ bool Runs::goes_on_by_itself() const {
 void Runs::on_event(const SessionEvent& event) {
   if (event.as<logged::TurnStart>()) {
     if (agent_.last_outcome().kind != TurnEnding::completed || !goes_on_by_itself()) finish_active();
+    // Between two rounds there was no turn to end.
+    if (std::ranges::any_of(in_state(Run::State::active), &Run::cancelled)) agent_.interrupt({"user"});
+  } else if (event.type == "command/run") {
+    const Json data = to_json(event.data);
+    for (const auto& run : runs_) {
+      if (run->command && run->command->id == string_of(member(data, "commandId"))) run->command->pass.reset();
+    }
   } else if (const auto* reply = event.as<logged::AssistantMessage>(); reply && !event.replaces) {
     for (const auto& run : in_state(Run::State::active)) {
       run->result.final_response = text_of(reply->message.content);
@@ -75,6 +100,10 @@ void Runs::on_idle() {
   for (const auto& run : in_state(Run::State::waiting)) {
     if (!run->message_id.empty()) finish(run, failed ? agent_.last_outcome() : TurnOutcome{TurnEnding::aborted});
   }
+}
+
+void Runs::on_closed() {
+  for (const auto& run : std::vector(runs_)) finish(run, {TurnEnding::aborted});
 }
 
 void Runs::finish_active() {

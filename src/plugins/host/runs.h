@@ -1,6 +1,7 @@
 // Follows a message from the inbox to its result: through the turn that takes it, and the rounds that a goal adds.
 #pragma once
 
+#include "base/turnstile.h"
 #include "plugins/agent/events.h"
 #include "plugins/budget/budget.h"
 #include "plugins/schema/json_schema.h"
@@ -10,6 +11,7 @@ namespace dsh {
 struct RunOptions {
   Limits limits;
   std::optional<JsonSchema> output_schema;
+  std::string name;  // By which it can be cancelled.
 };
 
 struct RunResult {
@@ -33,6 +35,13 @@ struct RunResult {
   }
 };
 
+// A slash command that has not returned.
+struct OpenCommand {
+  std::string id;
+  Canceller& canceller;
+  Turnstile::Pass& pass;  // Given up when it begins.
+};
+
 struct Run {
   enum class State : uint8_t { waiting, active, done };
 
@@ -41,6 +50,8 @@ struct Run {
   State state = State::waiting;
   RunResult result;
   int corrections = 0;
+  bool cancelled = false;
+  OpenCommand* command = nullptr;
   Condition ended;
 };
 
@@ -52,14 +63,20 @@ class Runs {
   Runs& operator=(const Runs&) = delete;
   ~Runs() = default;
 
-  // Call before the message is queued. A run with no id takes the next message that a plugin queues.
+  // Call before the message is queued. A command's run has no id, and takes that of a message it queues.
   std::shared_ptr<Run> follow(std::string message_id, RunOptions options);
   void forget(const std::shared_ptr<Run>& run) { std::erase(runs_, run); }
+  // These leave the session's other runs alone.
+  void cancel(const std::shared_ptr<Run>& run);
+  void cancel_named(std::string_view name);
 
   void on_event(const SessionEvent& event);
   void on_idle();
+  // The agent has gone by now.
+  void on_closed();
 
  private:
+  void on_inserted(const Message& message);
   void on_claimed(const Message& message);
   Task<StepDecision> state_schemas(PreStep& step, const Next<StepDecision>& next);
   Task<> check_outputs(const TurnStopping& stopping);

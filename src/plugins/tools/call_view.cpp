@@ -80,10 +80,15 @@ std::string particulars_of(const Look& look, const JsonObject& arguments, std::s
 
 }  // namespace
 
+std::string subject_of_call(std::string_view tool, const Json& arguments) {
+  const std::string_view name = look_of(tool, arguments).subject;
+  return name.empty() ? "" : words_of(member(arguments, name));
+}
+
 CallView view_of_call(std::string_view tool, const Json& arguments, const std::string& cwd) {
   const Look look = look_of(tool, arguments);
   CallView view{look.kind};
-  std::string subject = look.subject.empty() ? "" : words_of(member(arguments, look.subject));
+  std::string subject = subject_of_call(tool, arguments);
   if (look.is_file && !subject.empty()) {
     subject = view.file = absolute(subject, cwd);
     if (subject.starts_with(cwd + '/') && !subject.contains("..")) subject.erase(0, cwd.size() + 1);

@@ -37,6 +37,8 @@ struct CallView {
 
 // A tool that is not known here is shown by its name and arguments.
 CallView view_of_call(std::string_view tool, const Json& arguments, const std::string& cwd);
+// What the call is about, such as its command or path, as the model gave it. Empty if that is not known.
+std::string subject_of_call(std::string_view tool, const Json& arguments);
 // What a call did change, from its result's `meta`.
 std::vector<FileDiff> changes_in(const Json& meta);
 

@@ -64,6 +64,11 @@ Result<> to_draft_7(Json& node) {
       for (auto& entry : named->get_object()) DSH_TRY(to_draft_7(entry.value()));
     }
   }
+  // valijson would hold null and numbers to a format too.
+  if (const Json* format = schema.if_contains("format")) {
+    require_also(schema, JsonObject{{"if", JsonObject{{"type", "string"}}}, {"then", JsonObject{{"format", *format}}}});
+    schema.erase("format");
+  }
   return {};
 }
 

@@ -76,6 +76,16 @@ const scenarios = {
     assert.equal(seen.map(textDelta).join(""), stream.result.finalResponse);
   },
 
+  async cancellingOneRun(dsh) {
+    const session = await dsh.createSession();
+    const stop = new AbortController();
+    const hanging = session.run("HANG", { signal: stop.signal });
+    const kept = session.run("Hi.");
+    stop.abort();
+    await assert.rejects(hanging, { name: "AbortError" });
+    assert.equal((await kept).finishReason, "completed");
+  },
+
   async cancelling(dsh) {
     const stop = new AbortController();
     const slow = (args, { signal }) => {

@@ -214,3 +214,8 @@ def test_a_recursive_schema_and_a_long_string_under_a_pattern(dsh, sdk):
 def test_a_format_holds_for_strings_alone(dsh, sdk):
     dsh.script(say('["soon", null]'), say('["2027-01-02", null, 3]'))
     assert sdk.run(outputSchema={"items": {"format": "date"}})["output"] == ["2027-01-02", None, 3]
+
+
+def test_a_mistake_in_a_schema_is_named(sdk):
+    error = sdk.refusal("session/run", sessionId="s", contentBlocks=text("Go."), outputSchema={"type": "objec"})
+    assert str(error) == "the schema is not valid: Unrecognised JSON type name 'objec'"

@@ -1,5 +1,6 @@
 #include "programs/dsh-world/schemas.h"
 
+#define VALIJSON_USE_EXCEPTIONS 1  // Otherwise a bad schema aborts the program.
 #include <valijson/adapters/boost_json_adapter.hpp>
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>

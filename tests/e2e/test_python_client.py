@@ -153,7 +153,10 @@ def test_cancelling_a_task_spares_the_sessions_other_runs(options):
     async def main():
         async with AsyncClient(**options) as client:
             session = await client.create_session()
-            working, waiting, kept = (asyncio.create_task(session.run(words)) for words in ("HANG", "HANG", "Hi."))
+            began = asyncio.Event()
+            working = asyncio.create_task(session.run("HANG", on_event=lambda event: text_delta(event) and began.set()))
+            await began.wait()
+            waiting, kept = (asyncio.create_task(session.run(words)) for words in ("HANG", "Hi."))
             while len((await session.list_queued())["nextTurn"]) < 2:
                 pass
             waiting.cancel()

@@ -79,10 +79,13 @@ const scenarios = {
   async cancellingOneRun(dsh) {
     const session = await dsh.createSession();
     const stop = new AbortController();
-    const hanging = session.run("HANG", { signal: stop.signal });
-    const kept = session.run("Hi.");
-    stop.abort();
-    await assert.rejects(hanging, { name: "AbortError" });
+    let kept;
+    const onEvent = (event) => {
+      if (!textDelta(event)) return;
+      kept = session.run("Hi.");
+      stop.abort();
+    };
+    await assert.rejects(session.run("HANG", { signal: stop.signal, onEvent }), { name: "AbortError" });
     assert.equal((await kept).finishReason, "completed");
   },
 

@@ -1,5 +1,6 @@
 #include "programs/dsh-world/schemas.h"
 
+#define VALIJSON_USE_EXCEPTIONS 1  // Otherwise a bad schema aborts the program.
 #include <valijson/adapters/boost_json_adapter.hpp>
 #include <valijson/schema_parser.hpp>
 #include <valijson/validator.hpp>
@@ -63,6 +64,11 @@ Result<> to_draft_7(Json& node) {
     if (Json* named = schema.if_contains(key); named && named->is_object()) {
       for (auto& entry : named->get_object()) DSH_TRY(to_draft_7(entry.value()));
     }
+  }
+  // valijson would hold null and numbers to a format too.
+  if (const Json* format = schema.if_contains("format")) {
+    require_also(schema, JsonObject{{"if", JsonObject{{"type", "string"}}}, {"then", JsonObject{{"format", *format}}}});
+    schema.erase("format");
   }
   return {};
 }

@@ -76,6 +76,19 @@ const scenarios = {
     assert.equal(seen.map(textDelta).join(""), stream.result.finalResponse);
   },
 
+  async cancellingOneRun(dsh) {
+    const session = await dsh.createSession();
+    const stop = new AbortController();
+    let kept;
+    const onEvent = (event) => {
+      if (!textDelta(event)) return;
+      kept = session.run("Hi.");
+      stop.abort();
+    };
+    await assert.rejects(session.run("HANG", { signal: stop.signal, onEvent }), { name: "AbortError" });
+    assert.equal((await kept).finishReason, "completed");
+  },
+
   async cancelling(dsh) {
     const stop = new AbortController();
     const slow = (args, { signal }) => {

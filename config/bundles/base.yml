@@ -48,6 +48,12 @@
     - { id: timeout-policy, name: tool-call-timeout-policy }
     - { id: repeat-tool-reminder, name: repeat-tool-reminder }
 
+    - { id: checkpoints, name: checkpoints }
+    - { id: turn-checkpoints, name: turn-checkpoints }
+    - { id: rewind, name: rewind }
+    - { id: command-rewind, name: command-rewind }
+    - { id: rewind-command, name: rewind-command }
+
     - { id: web, name: web }
     - { id: web-fetch-http, name: web-fetch-http }
     - { id: web-search-deepseek, name: web-search-deepseek }

@@ -2,4 +2,5 @@
 - insert:
     - { id: session-host, name: session-host }
     - { id: api, name: api }
+    - { id: api-rewind, name: api-rewind }
     - { id: sdk-jsonrpc-server, name: sdk-jsonrpc-server }

@@ -6,6 +6,7 @@
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
+#include "plugins/checkpoints/checkpoints.h"
 #include "plugins/gc/garbage.h"
 #include "plugins/query/query.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 constexpr const char* introduction =
     "Usage: dsh gc [OPTION]...\n\n"
-    "Removes the spilled output and attachments that no session refers to, and what crashes have left.";
+    "Removes the spilled output, attachments and checkpoints that no session refers to, and what crashes have left.";
 
 Result<int64_t> parse_age_ms(std::string_view age) {
   constexpr int64_t hour = int64_t{60} * 60 * 1000;
@@ -59,10 +60,23 @@ struct Collector {
       bytes += leftover.bytes;
       co_await print_text(fmt::format("{} {} {}\n", verb, leftover.kind, leftover.path));
     }
+    bytes += co_await reclaim_checkpoints(garbage.old_sessions, dry_run);
     if (auto* query = ctx.find<SessionQuery>()) bytes += co_await query->reclaim(dry_run, stop);
     co_await print_text(fmt::format("{} {} sessions, and {:.1f} MB of other files and index space.\n", verb,
                                     garbage.old_sessions.size(), static_cast<double>(bytes) / 1e6));
     co_return 0;
+  }
+
+  Task<int64_t> reclaim_checkpoints(const std::vector<std::string>& old_sessions, bool dry_run) const {
+    auto* checkpoints = ctx.find<Checkpoints>();
+    if (!checkpoints || !sessions.hidden_sessions().empty()) co_return 0;
+    const auto staying = [&] -> Task<std::set<std::string>> {
+      std::set<std::string> ids;
+      for (SessionStamp& stamp : co_await store.stamps()) ids.insert(std::move(stamp.id));
+      for (const std::string& id : old_sessions) ids.erase(id);
+      co_return ids;
+    };
+    co_return co_await checkpoints->reclaim(staying, dry_run);
   }
 };
 
@@ -74,6 +88,6 @@ Result<> apply(Context& ctx, Apps& apps, Sessions& sessions, SessionStore& store
 
 }  // namespace
 
-Plugin gc_command_plugin() { return define_plugin<apply>({.optional = true, .finds = {SessionQuery::key}}); }
+Plugin gc_command_plugin() { return define_plugin<apply>({.optional = true, .finds = {Checkpoints::key, SessionQuery::key}}); }
 
 }  // namespace dsh

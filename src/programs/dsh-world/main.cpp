@@ -10,6 +10,7 @@
 #include "base/os/confine.h"
 #include "base/os/system.h"
 #include "base/os/tcp.h"
+#include "programs/dsh-world/checkpoints.h"
 #include "programs/dsh-world/commands.h"
 #include "programs/dsh-world/files.h"
 #include "programs/dsh-world/markdown.h"
@@ -34,6 +35,7 @@ Task<> answer_host(os::Supervisor& supervisor) {
   Auditor auditor(peer, supervisor);
   serve_sockets(peer, socket_channel);
   serve_files(peer, auditor);
+  serve_checkpoints(peer);
   Commands commands(peer, supervisor);
   Terminals terminals(peer, supervisor);
   co_await peer.until_closed();

@@ -14,6 +14,7 @@ Plugin agent_loop_chat_plugin();
 Plugin agent_presets_plugin();
 Plugin allowed_hosts_plugin();
 Plugin api_plugin();
+Plugin api_rewind_plugin();
 Plugin attachment_local_plugin();
 Plugin auth_command_plugin();
 Plugin authorization_plugin();
@@ -21,11 +22,13 @@ Plugin authorization_api_key_plugin();
 Plugin bash_local_plugin();
 Plugin bash_sandbox_plugin();
 Plugin budget_plugin();
+Plugin checkpoints_plugin();
 Plugin command_compact_plugin();
 Plugin command_files_plugin();
 Plugin command_goal_plugin();
 Plugin command_jobs_plugin();
 Plugin command_model_plugin();
+Plugin command_rewind_plugin();
 Plugin commands_plugin();
 Plugin compaction_basic_plugin();
 Plugin compaction_tool_result_pruner_plugin();
@@ -63,6 +66,8 @@ Plugin reference_command_plugin();
 Plugin repeat_tool_reminder_plugin();
 Plugin replay_command_plugin();
 Plugin request_invariant_plugin();
+Plugin rewind_plugin();
+Plugin rewind_command_plugin();
 Plugin sandbox_command_plugin();
 Plugin sandbox_local_plugin();
 Plugin sandbox_notes_plugin();
@@ -114,6 +119,7 @@ Plugin tool_terminal_plugin();
 Plugin tool_todo_plugin();
 Plugin tool_web_plugin();
 Plugin tools_plugin();
+Plugin turn_checkpoints_plugin();
 Plugin user_approval_plugin();
 Plugin user_questions_plugin();
 Plugin web_plugin();
@@ -133,6 +139,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-presets", agent_presets_plugin},
     {"allowed-hosts", allowed_hosts_plugin},
     {"api", api_plugin},
+    {"api-rewind", api_rewind_plugin},
     {"attachment-local", attachment_local_plugin},
     {"auth-command", auth_command_plugin},
     {"authorization", authorization_plugin},
@@ -140,11 +147,13 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"bash-local", bash_local_plugin},
     {"bash-sandbox", bash_sandbox_plugin},
     {"budget", budget_plugin},
+    {"checkpoints", checkpoints_plugin},
     {"command-compact", command_compact_plugin},
     {"command-files", command_files_plugin},
     {"command-goal", command_goal_plugin},
     {"command-jobs", command_jobs_plugin},
     {"command-model", command_model_plugin},
+    {"command-rewind", command_rewind_plugin},
     {"commands", commands_plugin},
     {"compaction-basic", compaction_basic_plugin},
     {"compaction-tool-result-pruner", compaction_tool_result_pruner_plugin},
@@ -182,6 +191,8 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"repeat-tool-reminder", repeat_tool_reminder_plugin},
     {"replay-command", replay_command_plugin},
     {"request-invariant", request_invariant_plugin},
+    {"rewind", rewind_plugin},
+    {"rewind-command", rewind_command_plugin},
     {"sandbox-command", sandbox_command_plugin},
     {"sandbox-local", sandbox_local_plugin},
     {"sandbox-notes", sandbox_notes_plugin},
@@ -233,6 +244,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-todo", tool_todo_plugin},
     {"tool-web", tool_web_plugin},
     {"tools", tools_plugin},
+    {"turn-checkpoints", turn_checkpoints_plugin},
     {"user-approval", user_approval_plugin},
     {"user-questions", user_questions_plugin},
     {"web", web_plugin},

@@ -1,0 +1,157 @@
+// Takes a checkpoint before a turn's first call that can write, and another at that turn's end.
+#include "kernel/plugin.h"
+#include "plugins/agent/events.h"
+#include "plugins/checkpoints/checkpoints.h"
+#include "plugins/sandbox/policy.h"
+#include "plugins/tools/events.h"
+
+namespace dsh {
+namespace {
+
+using namespace checkpoint;
+
+// A reply that is still not there after this long leaves time for a scan.
+constexpr Millis head_start{50};
+constexpr int most_attempts = 3;
+
+struct Turn {
+  Canceller over;
+  Timer timer;
+  bool scanning_early = false;
+  std::shared_ptr<Turnstile> line = std::make_shared<Turnstile>();
+  std::optional<Snapshot> early;
+  std::optional<int64_t> mark;  // Zero if the checkpoint failed.
+  bool has_unseen_writes = false;
+};
+
+const std::string& latest_reply_id(const Session& session) {
+  const auto& messages = session.surface().transcript->messages;
+  const auto reply = std::find_if(messages.rbegin(), messages.rend(),
+                                  [](const auto& message) { return message->role == Role::assistant; });
+  return reply == messages.rend() ? session.id() : (*reply)->id;
+}
+
+class TurnCheckpoints {
+ public:
+  TurnCheckpoints(Context& ctx, Checkpoints& checkpoints, SandboxPolicy& policies)
+      : ctx_(ctx), checkpoints_(checkpoints), policies_(policies) {}
+
+  // Where no call has ever written, as in a home folder that is only talked about, nothing is copied on a guess.
+  void on_request(const Session& session) {
+    if (turns_.contains(&session)) return;
+    const auto& turn = turns_[&session] = std::make_shared<Turn>();
+    turn->timer.set(head_start, [this, &session] { scan_early(session, true); });
+  }
+
+  void on_event(const Session& session, const SessionEvent& event) {
+    const auto* chunk = event.as<logged::AssistantChunk>();
+    const auto* call = chunk ? std::get_if<ToolCallDelta>(&chunk->chunk) : nullptr;
+    if (call && !call->name.empty() && checkpoints_.may_write(call->name)) scan_early(session, false);
+  }
+
+  Task<> before_call(const ToolCall& call, Stop stop) {
+    const Session& session = call.session();
+    if (!turns_.contains(&session) || !checkpoints_.may_write(call.name)) co_return;
+    const std::shared_ptr<Turn> turn = turns_.at(&session);
+    if (!turn->mark) {
+      if (is_read_only(session) && member(call.arguments, "sandbox_permissions").is_null()) co_return;
+      const Turnstile::Pass pass = co_await turn->line->enter(stop);
+      Mark mark{.session = session.id(), .turn = session.progress().at.turn, .key = latest_reply_id(session)};
+      const auto add = [&](Store& store, Snapshot snapshot) -> Result<> {
+        mark.before = snapshot;
+        mark.id = DSH_TRY(store.add_mark(mark));
+        return {};
+      };
+      if (!turn->mark) {
+        const Result<> held = co_await attempt(hold(session, turn->early, add, stop));
+        if (stop.stop_requested()) co_await aborted();
+        if (!held) complain("this turn has no checkpoint, so it cannot be rewound", held.error());
+        turn->mark = held ? mark.id : 0;
+      }
+    }
+    turn->has_unseen_writes = turn->mark != 0;
+  }
+
+  // What changes after this is the user's.
+  Task<> after_calls(const Session& session, Stop stop) {
+    if (!turns_.contains(&session) || !turns_.at(&session)->has_unseen_writes) co_return;
+    const std::shared_ptr<Turn> turn = turns_.at(&session);
+    const auto end = [id = turn->mark.value_or(0)](Store& store, Snapshot now) { return store.end_mark(id, now); };
+    const Result<> held = co_await attempt(hold(session, {}, end, stop));
+    if (!held) complain("the end of this turn has no checkpoint", held.error());
+    turn->has_unseen_writes = !held && stop.stop_requested();
+  }
+
+  Task<> after_turn(const Session& session) {
+    co_await after_calls(session, ctx_.stop());
+    if (const auto ended = turns_.extract(&session)) {
+      ended.mapped()->timer.cancel();
+      ended.mapped()->over.cancel();
+    }
+  }
+
+ private:
+  bool is_read_only(const Session& session) const {
+    return policies_.for_session(session).mode == SandboxMode::read_only;
+  }
+
+  void scan_early(const Session& session, bool is_guess) {
+    const auto found = turns_.find(&session);
+    if (found == turns_.end() || found->second->scanning_early || found->second->mark || is_read_only(session)) return;
+    ctx_.spawn([this, is_guess, turn = found->second, policy = policies_.for_session(session)] -> Task<> {
+      // The call that needs the checkpoint tries again, and reports the failure.
+      std::ignore = co_await attempt(take_early(*turn, policy, is_guess));
+    });
+  }
+
+  Task<> take_early(Turn& turn, Policy policy, bool is_guess) {
+    if (is_guess && !co_await checkpoints_.knows(policy.workspace)) co_return;
+    if (std::exchange(turn.scanning_early, true) || turn.mark) co_return;
+    const OnStop on_unload(ctx_.stop(), [&] { turn.over.cancel(); });
+    const Turnstile::Pass pass = co_await turn.line->enter();
+    if (!turn.mark) turn.early = co_await checkpoints_.take(std::move(policy), turn.over.token());
+  }
+
+  // Until a mark holds a snapshot, anybody's sweep may drop it.
+  Task<> hold(const Session& session, std::optional<Snapshot> snapshot,
+              std::function<Result<>(Store&, Snapshot)> write_mark, Stop stop) {
+    for (int attempts = 1;; ++attempts, snapshot.reset()) {
+      const Snapshot taken = snapshot ? *snapshot : co_await checkpoints_.take(policies_.for_session(session), stop);
+      Result<> held = co_await attempt(checkpoints_.use([&](Store& store) { return write_mark(store, taken); }));
+      if (held || held.error().code != "SWEPT" || attempts == most_attempts) co_return co_await std::move(held);
+    }
+  }
+
+  // Without a sandbox, the call itself fails and says why.
+  void complain(std::string_view what, const Error& error) const {
+    if (error.code != "ABORTED" && error.code != "SANDBOX_UNAVAILABLE")
+      ctx_.notice(fmt::format("{}: {}", what, error.message));
+  }
+
+  Context& ctx_;
+  Checkpoints& checkpoints_;
+  SandboxPolicy& policies_;
+  std::unordered_map<const Session*, std::shared_ptr<Turn>> turns_;
+};
+
+void apply(Context& ctx, Checkpoints& checkpoints, SandboxPolicy& policies) {
+  auto& turns = ctx.own<TurnCheckpoints>(ctx, checkpoints, policies);
+  ctx.on<PreRequest>([&](const PreRequest& request) -> Task<> { co_return turns.on_request(request.agent.session()); });
+  ctx.on<SessionAppended>([&](const SessionAppended& appended) { turns.on_event(appended.session, appended.event); });
+  ctx.on<ToolGuard>([&](const ToolGuard& guard) -> Task<std::optional<std::string>> {
+    co_await turns.before_call(guard.call, guard.stop);
+    co_return std::nullopt;
+  });
+  ctx.on<TurnStopping>([&](const TurnStopping& event) { return turns.after_calls(event.agent.session(), event.stop); });
+  // However a turn ends, a sync follows before the agent is idle.
+  ctx.on<SessionFlush>([&](const SessionFlush& flush) -> Task<> {
+    if (!flush.session.progress().in_turn) co_await turns.after_turn(flush.session);
+  });
+  ctx.on<AgentDisposing>([&](const AgentDisposing& event) { return turns.after_turn(event.agent.session()); });
+}
+
+}  // namespace
+
+Plugin turn_checkpoints_plugin() { return define_plugin<apply>({.optional = true}); }
+
+}  // namespace dsh

@@ -1,0 +1,10 @@
+// Answers plugins/checkpoints/protocol.h.
+#pragma once
+
+#include "base/rpc.h"
+
+namespace dsh::world {
+
+void serve_checkpoints(RpcPeer& peer);
+
+}  // namespace dsh::world

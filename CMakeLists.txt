@@ -42,6 +42,9 @@ target_precompile_headers(dsh_kernel REUSE_FROM dsh_base)
 # Nearly every plugin includes these, and they took a quarter of its compile time.
 target_precompile_headers(dsh_plugins PRIVATE ${common_headers} <kernel/events.h> <kernel/plugin.h>
                           <plugins/agent/events.h> <plugins/session/sessions.h> <plugins/tools/tools.h>)
+# dtl 1.20 has an unused method that Clang 19 refuses to parse.
+set_source_files_properties(src/plugins/checkpoints/unified_diff.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+                            COMPILE_OPTIONS "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
 target_precompile_headers(dsh_apps REUSE_FROM dsh_plugins)
 
 dsh_program(dsh ON_TOP_OF apps)

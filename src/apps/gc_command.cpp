@@ -88,6 +88,8 @@ Result<> apply(Context& ctx, Apps& apps, Sessions& sessions, SessionStore& store
 
 }  // namespace
 
-Plugin gc_command_plugin() { return define_plugin<apply>({.optional = true, .finds = {Checkpoints::key, SessionQuery::key}}); }
+Plugin gc_command_plugin() {
+  return define_plugin<apply>({.optional = true, .finds = {Checkpoints::key, SessionQuery::key}});
+}
 
 }  // namespace dsh

@@ -52,7 +52,8 @@ struct Rewinder {
     if (json) co_await print_text(to_json_text(report) + '\n');
     if (!report.failed.empty()) co_return fail("REWIND_INCOMPLETE", "some files were not restored");
     if (!json && has_work && !words.yes) co_await print_text("\nNothing has changed yet. Add --yes to do it.\n");
-    if (!json && report.applied && !report.undo) co_await print_text("To take this back, run dsh rewind --undo --yes\n");
+    if (!json && report.applied && !report.undo)
+      co_await print_text("To take this back, run dsh rewind --undo --yes\n");
     co_return 0;
   }
 
@@ -72,8 +73,8 @@ struct Rewinder {
 };
 
 Result<> apply(Context& ctx, Apps& apps, Rewind& rewind, Sessions& sessions, Launch& launch) {
-  DSH_TRY(
-      apps.registry.add(ctx, "rewind", {std::bind_front(&Rewinder::run, &ctx.own<Rewinder>(rewind, sessions, launch))}));
+  DSH_TRY(apps.registry.add(ctx, "rewind",
+                            {std::bind_front(&Rewinder::run, &ctx.own<Rewinder>(rewind, sessions, launch))}));
   return {};
 }
 

@@ -178,6 +178,10 @@ def test_a_content_filter_points_to_a_rewind_that_works(dsh, good_turns):
     dsh.task(*pointer, "Other.")
     assert [m["content"] for m in dsh.requests[-1]["messages"][1:]] == ["Fine.", "Yes."] * good_turns + ["Other."]
 
+    assert dsh.run(*re.search(r"dsh (rewind .*)", again.err)[1].split(), "--yes").code == 0
+    dsh.task("--continue", "Other.")
+    assert dsh.requests[-1]["messages"] == dsh.requests[-2]["messages"]
+
 
 def test_a_server_that_needs_alternating_roles_gets_them(dsh):
     def alternating(request):

@@ -21,8 +21,8 @@ bool refuses_history(const TurnOutcome& outcome) {
 }
 
 // A turn that follows a refused one is refused for the same cause, so a rewind must go back before the first.
-struct Rewind {
-  static constexpr std::string_view key = "rewind/1";
+struct Refusal {
+  static constexpr std::string_view key = "refusal/1";
 
   std::optional<int> good_turns;
 
@@ -37,9 +37,12 @@ struct Rewind {
 // What the user can do about a turn that did not complete.
 Task<std::string> way_forward(Session& session, TurnOutcome outcome) {
   if (refuses_history(outcome)) {
-    const Projections folded = co_await session.refold(projection_of<Rewind>);
-    co_return fmt::format("to rewind to before the refusal, run a task with --fork {} --turns {}", session.id(),
-                          folded.get<Rewind>().good_turns.value_or(0));
+    const Projections folded = co_await session.refold(projection_of<Refusal>);
+    const int good_turns = folded.get<Refusal>().good_turns.value_or(0);
+    co_return fmt::format(
+        "to go back to before the refusal, run a task with --fork {0} --turns {1}; to take the files back too, run "
+        "dsh rewind --session {0} {2}",
+        session.id(), good_turns, good_turns + 1);
   }
   co_return fmt::format("to go on, run a task with --resume {}", session.id());
 }

@@ -112,12 +112,13 @@ Task<Snapshot> Checkpoints::take(Policy policy, Stop stop) {
 
 // The secrets are named although a confined world cannot read them, since a world with full access can.
 Scan Checkpoints::scan_request(const std::string& root) const {
-  Scan request{root, {}, config_.max_entries, config_.max_file_bytes, config_.max_ignored_file_bytes,
-               config_.time_limit_ms};
+  Scan request{
+      root, {}, config_.max_entries, config_.max_file_bytes, config_.max_ignored_file_bytes, config_.time_limit_ms};
   std::vector<std::string> hidden = sandbox_.hidden_paths();
   hidden.insert(hidden.end(), {home_, os::parent_path(path_)});
   for (const std::string& path : hidden) {
-    if (path != root && os::is_within(path, root)) request.secrets.push_back(path.substr(root == "/" ? 1 : root.size() + 1));
+    if (path != root && os::is_within(path, root))
+      request.secrets.push_back(path.substr(root == "/" ? 1 : root.size() + 1));
   }
   return request;
 }

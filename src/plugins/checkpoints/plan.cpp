@@ -110,7 +110,8 @@ std::vector<Change> in_working_order(std::span<const Change> steps) {
   std::vector<Change> inner_first;
   for (const auto& [path, before, after] : steps) {
     add(outer_first, {path, before, opened(before)});
-    const bool empties = after.kind == NodeKind::absent || (before.kind == NodeKind::folder && after.kind != before.kind);
+    const bool empties =
+        after.kind == NodeKind::absent || (before.kind == NodeKind::folder && after.kind != before.kind);
     add(empties ? inner_first : outer_first, {path, opened(before), opened(after)});
     add(inner_first, {path, opened(after), after});
   }
@@ -144,11 +145,16 @@ std::string shown_path(std::string_view path, NodeKind kind) {
 }
 
 Remark gap_remark(std::string_view path, const Entry& entry) {
-  constexpr std::array reasons{"",          "beyond the quota or the time limit",
-                               "beyond the limit on entries or time", "too large",
-                               "ignored",   "version control",
-                               "secret",    "unreadable",
-                               "not a file", "on another file system"};
+  constexpr std::array reasons{"",
+                               "beyond the quota or the time limit",
+                               "beyond the limit on entries or time",
+                               "too large",
+                               "ignored",
+                               "version control",
+                               "secret",
+                               "unreadable",
+                               "not a file",
+                               "on another file system"};
   return {shown_path(path, entry.kind), reasons.at(static_cast<size_t>(entry.gap))};
 }
 

@@ -61,14 +61,19 @@ class Unpacker {
   bool has_more() const { return !rest_.empty(); }
   int64_t number() {
     int64_t value = 0;
-    if (const std::string_view bytes = take(sizeof value); !bytes.empty()) std::memcpy(&value, bytes.data(), sizeof value);
+    if (const std::string_view bytes = take(sizeof value); !bytes.empty())
+      std::memcpy(&value, bytes.data(), sizeof value);
     return value;
   }
   std::string_view text() { return take(static_cast<size_t>(number())); }
   Entry entry() {
     const int64_t bits = number();
-    Entry value{static_cast<NodeKind>(bits & 0xff), static_cast<Gap>(bits >> 8 & 0xff),
-                static_cast<int>(bits >> 16 & 07777), number(), number(), number()};
+    Entry value{static_cast<NodeKind>(bits & 0xff),
+                static_cast<Gap>(bits >> 8 & 0xff),
+                static_cast<int>(bits >> 16 & 07777),
+                number(),
+                number(),
+                number()};
     broken_ = broken_ || value.kind > NodeKind::special || value.gap > Gap::mount || value.size < 0;
     return value;
   }

@@ -268,7 +268,8 @@ Task<Rewind::Prepared> Rewind::prepare(std::string id, RewindRequest request, St
   for (const Change& step : prepared.steps) {
     report.files.push_back(ChangedFile::of(step));
     facts.text(step.path);
-    for (const Entry& side : {step.before, step.after}) facts.entry({side.kind, side.gap, side.mode, 0, 0, side.content});
+    for (const Entry& side : {step.before, step.after})
+      facts.entry({side.kind, side.gap, side.mode, 0, 0, side.content});
   }
   report.preview_id = sha256_hex(facts.take()).substr(0, 16);
   co_return prepared;
@@ -327,7 +328,8 @@ Task<> Rewind::tell_model(std::string id, std::string text) {
 
 Task<RewindReport> Rewind::apply(Session& session, RewindRequest request, std::string preview_id, Stop stop) {
   const auto require_idle = [&] {
-    return session.progress().in_turn ? fail("SESSION_BUSY", "a turn is running; cancel it, or let it end") : Result<>();
+    return session.progress().in_turn ? fail("SESSION_BUSY", "a turn is running; cancel it, or let it end")
+                                      : Result<>();
   };
   co_await require_idle();
   Prepared prepared = co_await prepare(session.id(), request, stop);

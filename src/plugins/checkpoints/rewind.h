@@ -11,7 +11,9 @@ class Checkpoints;
 class SandboxPolicy;
 
 enum class RewindPart : uint8_t { both, files, conversation };
-constexpr auto names_of(RewindPart /*tag*/) { return std::to_array<std::string_view>({"both", "files", "conversation"}); }
+constexpr auto names_of(RewindPart /*tag*/) {
+  return std::to_array<std::string_view>({"both", "files", "conversation"});
+}
 
 struct RewindRequest {
   std::optional<int> turn;

@@ -77,8 +77,8 @@ Result<os::Fd> Store::lock(const std::string& store_path, std::string_view root)
 
 // A commit that is synced takes all earlier ones with it.
 Result<> Store::sync() {
-  return database_.script(fmt::format("PRAGMA synchronous = FULL; PRAGMA user_version = {}; PRAGMA synchronous = NORMAL",
-                                      schema_version));
+  return database_.script(
+      fmt::format("PRAGMA synchronous = FULL; PRAGMA user_version = {}; PRAGMA synchronous = NORMAL", schema_version));
 }
 
 Result<std::vector<File>> Store::files(const char* sql, std::initializer_list<sqlite::Value> values) {
@@ -236,8 +236,9 @@ Result<std::vector<File>> Store::children(Snapshot snapshot, std::string_view fo
 }
 
 Result<std::vector<File>> Store::gaps(Snapshot snapshot) {
-  return files(SELECT_FILES "INDEXED BY gaps WHERE workspace = ?1 AND gap > 0 AND born <= ?2 "
-                            "AND (died = 0 OR died > ?2) ORDER BY gap, folder, name",
+  return files(SELECT_FILES
+               "INDEXED BY gaps WHERE workspace = ?1 AND gap > 0 AND born <= ?2 "
+               "AND (died = 0 OR died > ?2) ORDER BY gap, folder, name",
                {snapshot.workspace, snapshot.generation});
 }
 
@@ -305,8 +306,8 @@ Result<> Store::share_marks(std::string_view session, int turns, std::string_vie
 
 Result<std::vector<std::string>> Store::sessions() {
   std::vector<std::string> ids;
-  DSH_TRY(database_.run("SELECT DISTINCT session FROM marks", {},
-                        [&](const Row& row) { ids.emplace_back(row.bytes(0)); }));
+  DSH_TRY(
+      database_.run("SELECT DISTINCT session FROM marks", {}, [&](const Row& row) { ids.emplace_back(row.bytes(0)); }));
   return ids;
 }
 

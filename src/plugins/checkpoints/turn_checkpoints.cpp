@@ -1,4 +1,5 @@
 // Takes a checkpoint before a turn's first call that can write, and another at that turn's end.
+#include "base/os/system.h"
 #include "kernel/plugin.h"
 #include "plugins/agent/events.h"
 #include "plugins/checkpoints/checkpoints.h"
@@ -12,16 +13,20 @@ using namespace checkpoint;
 
 // A reply that is still not there after this long leaves time for a scan.
 constexpr Millis head_start{50};
+// Whatever the user edits after a scan counts as the turn's work, so an old one is not used.
+constexpr int64_t most_early_ms = 10'000;
 constexpr int most_attempts = 3;
 
 struct Turn {
   Canceller over;
   Timer timer;
-  bool scanning_early = false;
+  int64_t early_at_ms = 0;  // When the early scan began, and then when it ended.
   std::shared_ptr<Turnstile> line = std::make_shared<Turnstile>();
   std::optional<Snapshot> early;
   std::optional<int64_t> mark;  // Zero if the checkpoint failed.
   bool has_unseen_writes = false;
+
+  bool has_early_scan() const { return os::now_ms() - early_at_ms < most_early_ms; }
 };
 
 const std::string& latest_reply_id(const Session& session) {
@@ -63,7 +68,8 @@ class TurnCheckpoints {
         return {};
       };
       if (!turn->mark) {
-        const Result<> held = co_await attempt(hold(session, turn->early, add, stop));
+        const Result<> held =
+            co_await attempt(hold(session, turn->has_early_scan() ? turn->early : std::nullopt, add, stop));
         if (stop.stop_requested()) co_await aborted();
         if (!held) complain("this turn has no checkpoint, so it cannot be rewound", held.error());
         turn->mark = held ? mark.id : 0;
@@ -97,7 +103,8 @@ class TurnCheckpoints {
 
   void scan_early(const Session& session, bool is_guess) {
     const auto found = turns_.find(&session);
-    if (found == turns_.end() || found->second->scanning_early || found->second->mark || is_read_only(session)) return;
+    if (found == turns_.end() || found->second->mark || found->second->has_early_scan() || is_read_only(session))
+      return;
     ctx_.spawn([this, is_guess, turn = found->second, policy = policies_.for_session(session)] -> Task<> {
       // The call that needs the checkpoint tries again, and reports the failure.
       std::ignore = co_await attempt(take_early(*turn, policy, is_guess));
@@ -106,10 +113,13 @@ class TurnCheckpoints {
 
   Task<> take_early(Turn& turn, Policy policy, bool is_guess) {
     if (is_guess && !co_await checkpoints_.knows(policy.workspace)) co_return;
-    if (std::exchange(turn.scanning_early, true) || turn.mark) co_return;
+    if (turn.mark || turn.has_early_scan()) co_return;
+    turn.early.reset();
+    turn.early_at_ms = os::now_ms();
     const OnStop on_unload(ctx_.stop(), [&] { turn.over.cancel(); });
     const Turnstile::Pass pass = co_await turn.line->enter();
     if (!turn.mark) turn.early = co_await checkpoints_.take(std::move(policy), turn.over.token());
+    turn.early_at_ms = os::now_ms();
   }
 
   // Until a mark holds a snapshot, anybody's sweep may drop it.

@@ -92,7 +92,8 @@ def test_delete_removes_all_that_the_named_sessions_left(dsh):
     kept = dsh.task("--fork", two, "Kept.").session
     assert sessions(dsh, "delete", one, two) == ""
     assert [session["id"] for session in listed(dsh)] == [kept]
-    assert {path.parent.name for path in dsh.home.rglob("*") if path.is_file()} == {kept, "cache"}
+    assert {path.parent.name for path in dsh.home.rglob("*") if path.is_file()} == {kept, "cache", "checkpoints"}
+    assert not [path for path in dsh.home.glob("checkpoints/*") if one.encode() in path.read_bytes()]
     dsh.task("--resume", kept, "Again.")
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import sqlite3
 import stat
 import subprocess
@@ -318,11 +319,11 @@ def test_what_changes_during_a_restore_is_left_alone(dsh):
     dsh.env["DSH_PERMISSION_MODE"] = "danger-full-access"
     many_changes(dsh)
     process = start_restoring(dsh)
-    process.send_signal(19)
+    process.send_signal(signal.SIGSTOP)
     (dsh.work / "z").rename(dsh.folder / "outside")
     (dsh.work / "z").symlink_to(dsh.folder / "outside")
     (dsh.work / "a/99").write_text("mine")
-    process.send_signal(18)
+    process.send_signal(signal.SIGCONT)
     run = dsh.finish(process)
     assert run.code == 1 and "REWIND_INCOMPLETE" in run.err and "a/99 (it has just been changed)" in run.out
     assert (dsh.work / "a/99").read_text() == "mine" and len(os.listdir(dsh.work / "a")) == 600
@@ -343,18 +344,18 @@ def test_a_restore_that_is_killed_can_be_finished_or_undone(dsh, then):
     assert settled() == (after if then == "undo" else before)
 
 
-@pytest.mark.parametrize("signal", [2, 9])
-def test_a_turn_that_is_cut_short_can_be_rewound(dsh, signal):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_a_turn_that_is_cut_short_can_be_rewound(dsh, ending):
     dsh.script(bash("echo 1 > file; sleep 60"))
     process = dsh.start(*dsh.task_args("Go."))
     wait_for((dsh.work / "file").exists)
-    process.send_signal(signal)
+    process.send_signal(ending)
     dsh.finish(process)
     fill(dsh.work, {"own": "mine"})
 
     report = rewind(dsh, "--yes")
-    assert os.listdir(dsh.work) == (["own"] if signal == 2 else [])
-    assert len(report["warnings"]) == (signal == 9)
+    assert os.listdir(dsh.work) == (["own"] if ending == signal.SIGINT else [])
+    assert len(report["warnings"]) == (ending == signal.SIGKILL)
     rewind(dsh, "--undo", "--yes")
     assert (dsh.work / "own").read_text() == "mine"
 

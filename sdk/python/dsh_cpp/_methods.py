@@ -162,6 +162,11 @@ class SessionMethods:
         params: Json = {"keepQueue": keep_queue, "runId": run_id}
         self._invoke("session/cancel", params)
 
+    def checkpoints(self) -> types.SessionCheckpointsResult:
+        """The turns that a session can be rewound to."""
+        params: Json = {}
+        return cast("types.SessionCheckpointsResult", self._invoke("session/checkpoints", params))
+
     def close(self) -> None:
         """Ends its turn and its processes, and frees its memory. It can be resumed."""
         params: Json = {}
@@ -204,6 +209,14 @@ class SessionMethods:
         """Closes the session, and removes it for good."""
         params: Json = {}
         self._invoke("session/delete", params)
+
+    def diff(self, *, turn: int | None = None) -> types.SessionDiffResult:
+        """What a turn, or the whole session, changed in the workspace.
+
+        :param turn: By default, all.
+        """
+        params: Json = {"turn": turn}
+        return cast("types.SessionDiffResult", self._invoke("session/diff", params))
 
     def fork(
         self,
@@ -320,6 +333,38 @@ class SessionMethods:
         """Sets the title. A closed session stays closed."""
         params: Json = {"title": title}
         return cast("types.SessionRenameResult", self._invoke("session/rename", params))
+
+    def rewind(
+        self,
+        *,
+        turn: int | None = None,
+        restore: Literal["both", "files", "conversation"] | None = None,
+        undo: bool | None = None,
+        preview_id: str | None = None,
+    ) -> types.SessionRewindResult:
+        """Restores the files, the conversation or both, or undoes that.
+
+        :param turn: Go back to just before this turn. By default, the last.
+        :param undo: Take back the latest rewind instead.
+        :param preview_id: Fail with PREVIEW_STALE unless it would still do as that preview said.
+        """
+        params: Json = {"turn": turn, "restore": restore, "undo": undo, "previewId": preview_id}
+        return cast("types.SessionRewindResult", self._invoke("session/rewind", params))
+
+    def preview_rewind(
+        self,
+        *,
+        turn: int | None = None,
+        restore: Literal["both", "files", "conversation"] | None = None,
+        undo: bool | None = None,
+    ) -> types.SessionRewindPreviewResult:
+        """Says what `session/rewind` would do, and changes nothing.
+
+        :param turn: Go back to just before this turn. By default, the last.
+        :param undo: Take back the latest rewind instead.
+        """
+        params: Json = {"turn": turn, "restore": restore, "undo": undo}
+        return cast("types.SessionRewindPreviewResult", self._invoke("session/rewind/preview", params))
 
     def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
         """Adds a message to the running turn's next step, or else starts a turn."""
@@ -485,6 +530,11 @@ class AsyncSessionMethods:
         params: Json = {"keepQueue": keep_queue, "runId": run_id}
         await self._invoke("session/cancel", params)
 
+    async def checkpoints(self) -> types.SessionCheckpointsResult:
+        """The turns that a session can be rewound to."""
+        params: Json = {}
+        return cast("types.SessionCheckpointsResult", await self._invoke("session/checkpoints", params))
+
     async def close(self) -> None:
         """Ends its turn and its processes, and frees its memory. It can be resumed."""
         params: Json = {}
@@ -527,6 +577,14 @@ class AsyncSessionMethods:
         """Closes the session, and removes it for good."""
         params: Json = {}
         await self._invoke("session/delete", params)
+
+    async def diff(self, *, turn: int | None = None) -> types.SessionDiffResult:
+        """What a turn, or the whole session, changed in the workspace.
+
+        :param turn: By default, all.
+        """
+        params: Json = {"turn": turn}
+        return cast("types.SessionDiffResult", await self._invoke("session/diff", params))
 
     async def fork(
         self,
@@ -643,6 +701,38 @@ class AsyncSessionMethods:
         """Sets the title. A closed session stays closed."""
         params: Json = {"title": title}
         return cast("types.SessionRenameResult", await self._invoke("session/rename", params))
+
+    async def rewind(
+        self,
+        *,
+        turn: int | None = None,
+        restore: Literal["both", "files", "conversation"] | None = None,
+        undo: bool | None = None,
+        preview_id: str | None = None,
+    ) -> types.SessionRewindResult:
+        """Restores the files, the conversation or both, or undoes that.
+
+        :param turn: Go back to just before this turn. By default, the last.
+        :param undo: Take back the latest rewind instead.
+        :param preview_id: Fail with PREVIEW_STALE unless it would still do as that preview said.
+        """
+        params: Json = {"turn": turn, "restore": restore, "undo": undo, "previewId": preview_id}
+        return cast("types.SessionRewindResult", await self._invoke("session/rewind", params))
+
+    async def preview_rewind(
+        self,
+        *,
+        turn: int | None = None,
+        restore: Literal["both", "files", "conversation"] | None = None,
+        undo: bool | None = None,
+    ) -> types.SessionRewindPreviewResult:
+        """Says what `session/rewind` would do, and changes nothing.
+
+        :param turn: Go back to just before this turn. By default, the last.
+        :param undo: Take back the latest rewind instead.
+        """
+        params: Json = {"turn": turn, "restore": restore, "undo": undo}
+        return cast("types.SessionRewindPreviewResult", await self._invoke("session/rewind/preview", params))
 
     async def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
         """Adds a message to the running turn's next step, or else starts a turn."""

@@ -461,6 +461,25 @@ class SessionCancelResult(TypedDict):
     pass
 
 
+class SessionCheckpointsParams(TypedDict):
+    sessionId: str
+
+
+class _SessionCheckpointsResultTurnsItem(TypedDict):
+    turn: int
+    # Its start.
+    prompt: str
+
+
+class SessionCheckpointsResultTurnsItem(_SessionCheckpointsResultTurnsItem, total=False):
+    # How many paths it changed, if that is known.
+    changes: int
+
+
+class SessionCheckpointsResult(TypedDict):
+    turns: list[SessionCheckpointsResultTurnsItem]
+
+
 class SessionCloseParams(TypedDict):
     sessionId: str
 
@@ -529,6 +548,38 @@ class SessionDeleteParams(TypedDict):
 
 class SessionDeleteResult(TypedDict):
     pass
+
+
+class _SessionDiffParams(TypedDict):
+    sessionId: str
+
+
+class SessionDiffParams(_SessionDiffParams, total=False):
+    # By default, all.
+    turn: int
+
+
+class _SessionDiffResultFilesItem(TypedDict):
+    # In the workspace. A folder ends in a slash, and odd bytes are `\xNN`.
+    path: str
+    action: Literal["create", "change", "delete"]
+
+
+class SessionDiffResultFilesItem(_SessionDiffResultFilesItem, total=False):
+    # In a diff: unified hunks, or a line that says why there are none.
+    patch: str
+
+
+class SessionDiffResultNotCoveredItem(TypedDict):
+    path: str
+    reason: str
+
+
+class SessionDiffResult(TypedDict):
+    files: list[SessionDiffResultFilesItem]
+    # Changed, but in no checkpoint.
+    notCovered: list[SessionDiffResultNotCoveredItem]
+    warnings: list[str]
 
 
 class _SessionForkParams(TypedDict):
@@ -722,6 +773,80 @@ class SessionResumeParams(_SessionResumeParams, total=False):
 
 
 SessionResumeResult = SessionState
+
+
+class _SessionRewindParams(TypedDict):
+    sessionId: str
+
+
+class SessionRewindParams(_SessionRewindParams, total=False):
+    # Go back to just before this turn. By default, the last.
+    turn: int
+    restore: Literal["both", "files", "conversation"]
+    # Take back the latest rewind instead.
+    undo: bool
+    # Fail with PREVIEW_STALE unless it would still do as that preview said.
+    previewId: str
+
+
+class _SessionRewindResult(TypedDict):
+    # Stays the same for as long as the rewind would do the same.
+    previewId: str
+    turn: int
+    applied: bool
+    # Whether the conversation moves to another session.
+    conversation: bool
+    # Once applied, the session to go on in.
+    sessionId: str
+    files: list[SessionDiffResultFilesItem]
+    # Kept, since somebody has changed them after the turn.
+    conflicts: list[SessionDiffResultNotCoveredItem]
+    # Left alone. Those known to have changed come first.
+    notCovered: list[SessionDiffResultNotCoveredItem]
+    failed: list[SessionDiffResultNotCoveredItem]
+    warnings: list[str]
+
+
+class SessionRewindResult(_SessionRewindResult, total=False):
+    # The start of that turn's prompt.
+    prompt: str
+    undo: bool
+
+
+class _SessionRewindPreviewParams(TypedDict):
+    sessionId: str
+
+
+class SessionRewindPreviewParams(_SessionRewindPreviewParams, total=False):
+    # Go back to just before this turn. By default, the last.
+    turn: int
+    restore: Literal["both", "files", "conversation"]
+    # Take back the latest rewind instead.
+    undo: bool
+
+
+class _SessionRewindPreviewResult(TypedDict):
+    # Stays the same for as long as the rewind would do the same.
+    previewId: str
+    turn: int
+    applied: bool
+    # Whether the conversation moves to another session.
+    conversation: bool
+    # Once applied, the session to go on in.
+    sessionId: str
+    files: list[SessionDiffResultFilesItem]
+    # Kept, since somebody has changed them after the turn.
+    conflicts: list[SessionDiffResultNotCoveredItem]
+    # Left alone. Those known to have changed come first.
+    notCovered: list[SessionDiffResultNotCoveredItem]
+    failed: list[SessionDiffResultNotCoveredItem]
+    warnings: list[str]
+
+
+class SessionRewindPreviewResult(_SessionRewindPreviewResult, total=False):
+    # The start of that turn's prompt.
+    prompt: str
+    undo: bool
 
 
 class _SessionRunParams(TypedDict):

@@ -60,6 +60,11 @@ export interface SessionCreateOptions {
   tools?: readonly Tool[];
 }
 
+export interface SessionDiffOptions {
+  /** By default, all. */
+  turn?: number;
+}
+
 export interface SessionForkOptions {
   provider?: string;
   /** Without a provider, it may be `ROUTE/ID`. */
@@ -128,6 +133,24 @@ export interface SessionResumeOptions {
   tools?: readonly Tool[];
 }
 
+export interface SessionRewindOptions {
+  /** Go back to just before this turn. By default, the last. */
+  turn?: number;
+  restore?: "both" | "files" | "conversation";
+  /** Take back the latest rewind instead. */
+  undo?: boolean;
+  /** Fail with PREVIEW_STALE unless it would still do as that preview said. */
+  previewId?: string;
+}
+
+export interface SessionRewindPreviewOptions {
+  /** Go back to just before this turn. By default, the last. */
+  turn?: number;
+  restore?: "both" | "files" | "conversation";
+  /** Take back the latest rewind instead. */
+  undo?: boolean;
+}
+
 export abstract class ClientMethods {
   protected abstract invoke<T>(method: keyof types.Methods, params: object): Promise<T>;
 
@@ -185,6 +208,11 @@ export abstract class SessionMethods {
     return this.invoke("session/cancel", { ...options });
   }
 
+  /** The turns that a session can be rewound to. */
+  checkpoints(): Promise<types.SessionCheckpointsResult> {
+    return this.invoke("session/checkpoints", {});
+  }
+
   /** Ends its turn and its processes, and frees its memory. It can be resumed. */
   close(): Promise<void> {
     return this.invoke("session/close", {});
@@ -198,6 +226,11 @@ export abstract class SessionMethods {
   /** Closes the session, and removes it for good. */
   delete(): Promise<void> {
     return this.invoke("session/delete", {});
+  }
+
+  /** What a turn, or the whole session, changed in the workspace. */
+  diff(options?: SessionDiffOptions): Promise<types.SessionDiffResult> {
+    return this.invoke("session/diff", { ...options });
   }
 
   /** Copies a session into a new one, and opens that. */
@@ -243,6 +276,16 @@ export abstract class SessionMethods {
   /** Sets the title. A closed session stays closed. */
   rename(title: string): Promise<types.SessionRenameResult> {
     return this.invoke("session/rename", { title });
+  }
+
+  /** Restores the files, the conversation or both, or undoes that. */
+  rewind(options?: SessionRewindOptions): Promise<types.SessionRewindResult> {
+    return this.invoke("session/rewind", { ...options });
+  }
+
+  /** Says what `session/rewind` would do, and changes nothing. */
+  previewRewind(options?: SessionRewindPreviewOptions): Promise<types.SessionRewindPreviewResult> {
+    return this.invoke("session/rewind/preview", { ...options });
   }
 
   /** Adds a message to the running turn's next step, or else starts a turn. */

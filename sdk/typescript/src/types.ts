@@ -381,6 +381,22 @@ export interface SessionCancelParams {
 
 export type SessionCancelResult = Record<string, never>;
 
+export interface SessionCheckpointsParams {
+  sessionId: string;
+}
+
+export interface SessionCheckpointsResultTurnsItem {
+  turn: number;
+  /** Its start. */
+  prompt: string;
+  /** How many paths it changed, if that is known. */
+  changes?: number;
+}
+
+export interface SessionCheckpointsResult {
+  turns: SessionCheckpointsResultTurnsItem[];
+}
+
 export interface SessionCloseParams {
   sessionId: string;
 }
@@ -441,6 +457,32 @@ export interface SessionDeleteParams {
 }
 
 export type SessionDeleteResult = Record<string, never>;
+
+export interface SessionDiffParams {
+  sessionId: string;
+  /** By default, all. */
+  turn?: number;
+}
+
+export interface SessionDiffResultFilesItem {
+  /** In the workspace. A folder ends in a slash, and odd bytes are `\xNN`. */
+  path: string;
+  action: "create" | "change" | "delete";
+  /** In a diff: unified hunks, or a line that says why there are none. */
+  patch?: string;
+}
+
+export interface SessionDiffResultNotCoveredItem {
+  path: string;
+  reason: string;
+}
+
+export interface SessionDiffResult {
+  files: SessionDiffResultFilesItem[];
+  /** Changed, but in no checkpoint. */
+  notCovered: SessionDiffResultNotCoveredItem[];
+  warnings: string[];
+}
 
 export interface SessionForkParams {
   sessionId: string;
@@ -609,6 +651,68 @@ export interface SessionResumeParams {
 }
 
 export type SessionResumeResult = SessionState;
+
+export interface SessionRewindParams {
+  sessionId: string;
+  /** Go back to just before this turn. By default, the last. */
+  turn?: number;
+  restore?: "both" | "files" | "conversation";
+  /** Take back the latest rewind instead. */
+  undo?: boolean;
+  /** Fail with PREVIEW_STALE unless it would still do as that preview said. */
+  previewId?: string;
+}
+
+export interface SessionRewindResult {
+  /** Stays the same for as long as the rewind would do the same. */
+  previewId: string;
+  turn: number;
+  /** The start of that turn's prompt. */
+  prompt?: string;
+  undo?: boolean;
+  applied: boolean;
+  /** Whether the conversation moves to another session. */
+  conversation: boolean;
+  /** Once applied, the session to go on in. */
+  sessionId: string;
+  files: SessionDiffResultFilesItem[];
+  /** Kept, since somebody has changed them after the turn. */
+  conflicts: SessionDiffResultNotCoveredItem[];
+  /** Left alone. Those known to have changed come first. */
+  notCovered: SessionDiffResultNotCoveredItem[];
+  failed: SessionDiffResultNotCoveredItem[];
+  warnings: string[];
+}
+
+export interface SessionRewindPreviewParams {
+  sessionId: string;
+  /** Go back to just before this turn. By default, the last. */
+  turn?: number;
+  restore?: "both" | "files" | "conversation";
+  /** Take back the latest rewind instead. */
+  undo?: boolean;
+}
+
+export interface SessionRewindPreviewResult {
+  /** Stays the same for as long as the rewind would do the same. */
+  previewId: string;
+  turn: number;
+  /** The start of that turn's prompt. */
+  prompt?: string;
+  undo?: boolean;
+  applied: boolean;
+  /** Whether the conversation moves to another session. */
+  conversation: boolean;
+  /** Once applied, the session to go on in. */
+  sessionId: string;
+  files: SessionDiffResultFilesItem[];
+  /** Kept, since somebody has changed them after the turn. */
+  conflicts: SessionDiffResultNotCoveredItem[];
+  /** Left alone. Those known to have changed come first. */
+  notCovered: SessionDiffResultNotCoveredItem[];
+  failed: SessionDiffResultNotCoveredItem[];
+  warnings: string[];
+}
 
 export interface SessionRunParams {
   sessionId: string;
@@ -1008,6 +1112,8 @@ export interface Methods {
   "rpc/describe": { params: RpcDescribeParams; result: RpcDescribeResult };
   /** Ends the running turn and commands. It answers before they have stopped. */
   "session/cancel": { params: SessionCancelParams; result: SessionCancelResult };
+  /** The turns that a session can be rewound to. */
+  "session/checkpoints": { params: SessionCheckpointsParams; result: SessionCheckpointsResult };
   /** Ends its turn and its processes, and frees its memory. It can be resumed. */
   "session/close": { params: SessionCloseParams; result: SessionCloseResult };
   /** Changes what is given, from the next step on. */
@@ -1016,6 +1122,8 @@ export interface Methods {
   "session/create": { params: SessionCreateParams; result: SessionCreateResult };
   /** Closes the session, and removes it for good. */
   "session/delete": { params: SessionDeleteParams; result: SessionDeleteResult };
+  /** What a turn, or the whole session, changed in the workspace. */
+  "session/diff": { params: SessionDiffParams; result: SessionDiffResult };
   /** Copies a session into a new one, and opens that. */
   "session/fork": { params: SessionForkParams; result: SessionForkResult };
   /** The session as it is now. */
@@ -1038,6 +1146,10 @@ export interface Methods {
   "session/rename": { params: SessionRenameParams; result: SessionRenameResult };
   /** Opens a stored session, and repairs what a crash left. It starts no turn. */
   "session/resume": { params: SessionResumeParams; result: SessionResumeResult };
+  /** Restores the files, the conversation or both, or undoes that. */
+  "session/rewind": { params: SessionRewindParams; result: SessionRewindResult };
+  /** Says what `session/rewind` would do, and changes nothing. */
+  "session/rewind/preview": { params: SessionRewindPreviewParams; result: SessionRewindPreviewResult };
   /** As `session/prompt`, but answers when the message's turn, and any rounds of a goal, have ended. */
   "session/run": { params: SessionRunParams; result: SessionRunResult };
   /** Adds a message to the running turn's next step, or else starts a turn. */

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <deque>
 #include <future>
+#include <thread>
 
 #include "base/os/system.h"
 #include "plugins/checkpoints/protocol.h"
@@ -43,11 +44,12 @@ class Walk {
     Entry root;
     folders_.push_back({"", 0, &root, std::make_shared<IgnoreRules>(nullptr, 0, ignored_everywhere)});
     for (size_t begin = 0, end = 1; begin < end; begin = std::exchange(end, folders_.size())) {
-      list_level(begin, end);
+      in_parallel(begin, end, [this](Folder& folder) { folder.own->gap = list(folder); });
       for (size_t index = begin; index < end; ++index) queue_children(folders_[index]);
     }
     if (root.gap == Gap::limit) return fail("TOO_LARGE", "the workspace has more entries than maxEntries allows");
     if (root.gap != Gap::none) return fail("PERMISSION_DENIED", "the workspace cannot be listed");
+    in_parallel(0, folders_.size(), sign);
     return report(known_signatures);
   }
 
@@ -58,17 +60,19 @@ class Walk {
     Entry* own;  // In its parent.
     std::shared_ptr<const IgnoreRules> rules;
     bool ignored = false;
+    int64_t signature = 0;
     std::vector<std::pair<std::string, Entry>> entries;
   };
 
-  void list_level(size_t begin, size_t end) {
+  void in_parallel(size_t begin, size_t end, const std::function<void(Folder&)>& visit) {
     std::atomic<size_t> next = begin;
     const auto work = [&] {
-      for (size_t index = next++; index < end; index = next++) folders_[index].own->gap = list(folders_[index]);
+      for (size_t index = next++; index < end; index = next++) visit(folders_[index]);
     };
+    const size_t threads =
+        std::min({most_threads, size_t{std::thread::hardware_concurrency()}, (end - begin) / folders_per_thread});
     std::vector<std::future<void>> helpers;
-    for (size_t count = 1; count < std::min(most_threads, (end - begin) / folders_per_thread); ++count)
-      helpers.push_back(std::async(work));
+    while (helpers.size() + 1 < threads) helpers.push_back(std::async(work));
     work();
     for (std::future<void>& helper : helpers) helper.get();
   }
@@ -76,6 +80,7 @@ class Walk {
   Gap list(Folder& folder) {
     const int64_t room = room_;
     if (room <= 0 || os::now_ms() - started_ms_ > request_.time_limit_ms) return Gap::limit;
+    folder.ignored = folder.depth > 0 && folder.rules->ignores(folder.path, true);
     auto nodes = tree_.list(folder.path, folder.ignored ? max_ignored_entries : static_cast<size_t>(room));
     if (!nodes && nodes.error().code == "TOO_LARGE") return folder.ignored ? Gap::ignored : Gap::limit;
     if (!nodes) return Gap::unreadable;
@@ -121,10 +126,21 @@ class Walk {
   void queue_children(Folder& parent) {
     for (auto& [name, entry] : parent.entries) {
       if (entry.kind != NodeKind::folder || entry.gap != Gap::none) continue;
-      std::string path = path_in(parent.path, name);
-      const bool ignored = parent.rules->ignores(path, true);
-      folders_.push_back({std::move(path), parent.depth + 1, &entry, parent.rules, ignored});
+      folders_.push_back({path_in(parent.path, name), parent.depth + 1, &entry, parent.rules});
     }
+  }
+
+  static std::string listing_of(const Folder& folder) {
+    Packer packer;
+    for (const auto& [name, entry] : folder.entries) packer.text(name).entry(entry);
+    return packer.take();
+  }
+
+  // A folder with a file that is too fresh gets one that never comes again.
+  static void sign(Folder& folder) {
+    const bool is_settled = std::ranges::none_of(
+        folder.entries, [](const auto& named) { return (named.second.stamp & Entry::too_fresh) != 0; });
+    folder.signature = hash_of(listing_of(folder)) ^ hash_of(is_settled ? folder.path : os::random_uuid());
   }
 
   WithBytes<Scan::Reply> report(std::string_view known_signatures) const {
@@ -133,16 +149,8 @@ class Walk {
     for (Unpacker known(known_signatures); known.has_more();) unseen[known.number()] = place++;
     Packer changed;
     for (const Folder& folder : folders_) {
-      if (folder.own->gap != Gap::none) continue;
-      Packer packer;
-      bool is_settled = true;
-      for (const auto& [name, entry] : folder.entries) {
-        packer.text(name).entry(entry);
-        is_settled = is_settled && (entry.stamp & Entry::too_fresh) == 0;
-      }
-      const std::string listing = packer.take();
-      const int64_t signature = hash_of(listing) ^ hash_of(is_settled ? folder.path : os::random_uuid());
-      if (unseen.erase(signature) == 0) changed.text(folder.path).number(signature).text(listing);
+      if (folder.own->gap == Gap::none && unseen.erase(folder.signature) == 0)
+        changed.text(folder.path).number(folder.signature).text(listing_of(folder));
     }
     Scan::Reply reply;
     for (const auto& [signature, index] : unseen) reply.outdated.push_back(index);

@@ -23,6 +23,11 @@ std::vector<std::string> split(std::string_view path) {
 }
 
 bool matches(const std::string& pattern, const std::string& name) {
+  // Nearly all tries fail at the first or last letter, and a call costs far more than a look at those.
+  const auto differs = [](char wanted, char letter) {
+    return wanted != letter && !std::string_view("*?[]\\").contains(wanted);
+  };
+  if (differs(pattern.back(), name.back()) || differs(pattern.front(), name.front())) return false;
   return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 

@@ -46,8 +46,12 @@ def turn(dsh, command, prompt="Go.", again=False):
     return run
 
 
+def patches(dsh):
+    return [word for path in dsh.patches for word in ("--patch", path)]
+
+
 def command(dsh, *args, expect=0, **options):
-    run = dsh.run(*(word for path in dsh.patches for word in ("--patch", path)), *args, **options)
+    run = dsh.run(*patches(dsh), *args, **options)
     assert run.code == expect, run.out + run.err
     return run
 
@@ -77,7 +81,7 @@ def configure(dsh, **config):
     dsh.patch({"id": "checkpoints", "merge": config})
 
 
-def test_every_kind_of_change_comes_back_and_can_be_undone(dsh):
+def test_every_kind_of_change_comes_back_and_can_be_undone(dsh, backend):
     odd = ["new\nline", "-dash", "sp ace\\", "日本語", "\x1b[2Jwipe", os.fsdecode(b"latin\xe9"), "x" * 255]
     fill(dsh.work, {"edit": "a\r\n", "gone": b"\0\xff", "run.sh": "x", "old/deep/file": "1", "empty": "", "same": "s"})
     fill(dsh.work, {"to-folder": "f", "to-file/inner": "i", "to-link": "l", "locked/file": "r", "moved": "m"})
@@ -310,24 +314,25 @@ def many_changes(dsh):
 
 
 def start_restoring(dsh):
-    process = dsh.start("rewind", "--yes")
+    process = dsh.start(*patches(dsh), "rewind", "--yes")
     wait_for(lambda: (dsh.work / "a/0").read_text() == "old 0")
     return process
 
 
-def test_what_changes_during_a_restore_is_left_alone(dsh):
-    dsh.env["DSH_PERMISSION_MODE"] = "danger-full-access"
+@pytest.mark.parametrize("config", [{}, {"backend": "landlock", "maxLandlockAbi": 2}])
+def test_what_changes_during_a_restore_is_left_alone(dsh, config):
+    dsh.patch({"id": "sandbox", "merge": config})
     many_changes(dsh)
     process = start_restoring(dsh)
     process.send_signal(signal.SIGSTOP)
-    (dsh.work / "z").rename(dsh.folder / "outside")
-    (dsh.work / "z").symlink_to(dsh.folder / "outside")
+    (dsh.work / "z").rename(dsh.work / "elsewhere")
+    (dsh.work / "z").symlink_to("elsewhere")
     (dsh.work / "a/99").write_text("mine")
     process.send_signal(signal.SIGCONT)
     run = dsh.finish(process)
     assert run.code == 1 and "REWIND_INCOMPLETE" in run.err and "a/99 (it has just been changed)" in run.out
     assert (dsh.work / "a/99").read_text() == "mine" and len(os.listdir(dsh.work / "a")) == 600
-    assert {content for _, content in state(dsh.folder / "outside").values()} == {b"new\n"}
+    assert {content for _, content in state(dsh.work / "elsewhere").values()} == {b"new\n"}
 
 
 @pytest.mark.parametrize("then", ["finish", "undo"])
@@ -365,6 +370,26 @@ def test_a_read_only_session_restores_nothing(dsh):
     dsh.task("--continue", "Talk.", env={**dsh.env, "DSH_PERMISSION_MODE": "read-only"})
     assert "READ_ONLY: this session may not write" in command(dsh, "rewind", "1", "--yes", expect=1).err
     assert (dsh.work / "file").exists()
+
+
+def test_a_restore_cannot_write_what_the_sandbox_protects(dsh, backend):
+    fill(dsh.work, {".dsh/commands/old.md": "old", "file": "0"})
+    dsh.script(bash("rm .dsh/commands/old.md; echo 1 > file"))
+    dsh.task("Go.", env={**dsh.env, "DSH_PERMISSION_MODE": "danger-full-access"})
+    assert list(reasons(rewind(dsh, "--yes", expect=1)["failed"])) == [".dsh/commands/old.md"]
+    assert not os.listdir(dsh.work / ".dsh/commands") and (dsh.work / "file").read_text() == "0"
+
+
+def test_what_cannot_be_read_is_never_deleted(dsh, user):
+    if os.geteuid() == 0 and not user:
+        pytest.skip("root can read anything")
+    fill(dsh.work, {"closed/file": "precious", "sealed": "precious"})
+    for name in ("closed", "sealed"):
+        (dsh.work / name).chmod(0)
+    turn(dsh, "chmod 700 closed sealed")
+    report = rewind(dsh, "--yes")
+    assert reasons(report["notCovered"]) == dict.fromkeys(["closed/", "sealed"], "changed, but unreadable")
+    assert (dsh.work / "closed/file").read_text() == (dsh.work / "sealed").read_text() == "precious"
 
 
 def test_a_turn_that_cannot_write_stores_nothing(dsh):

@@ -7,22 +7,36 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <climits>
 #include <cstdio>
-#include <memory>
 
 #include "base/os/system.h"
+#include "base/text.h"
 
 namespace dsh::os {
 namespace {
 
-Result<Fd> open_linkless(int from, const std::string& path, uint64_t flags) {
-  const open_how how{.flags = flags | O_CLOEXEC,
-                     .resolve = uint64_t{RESOLVE_NO_SYMLINKS} | (from == AT_FDCWD ? 0 : RESOLVE_BENEATH)};
-  Fd fd(static_cast<int>(syscall(SYS_openat2, from, path.empty() ? "." : path.c_str(), &how, sizeof how)));
+Result<Fd> open_by_parts(int from, const std::string& path, int flags) {
+  Fd fd(openat(from, path.starts_with('/') ? "/" : ".", (path.empty() ? flags : O_PATH) | O_CLOEXEC));
+  for (std::string_view rest = path; fd && !rest.empty();) {
+    const std::string part(text::take_until(rest, '/'));
+    if (part == "..") return fail("PERMISSION_DENIED", "{} leads out of its folder", path);
+    const int part_flags = rest.empty() ? flags : O_PATH | O_DIRECTORY;
+    if (!part.empty()) fd = Fd(openat(fd.get(), part.c_str(), part_flags | O_NOFOLLOW | O_CLOEXEC));
+  }
   if (!fd) return errno_error(path);
   return fd;
+}
+
+Result<Fd> open_linkless(int from, const std::string& path, int flags) {
+  const open_how how{.flags = static_cast<uint64_t>(flags | O_CLOEXEC),
+                     .resolve = uint64_t{RESOLVE_NO_SYMLINKS} | (from == AT_FDCWD ? 0 : RESOLVE_BENEATH)};
+  Fd fd(static_cast<int>(syscall(SYS_openat2, from, path.empty() ? "." : path.c_str(), &how, sizeof how)));
+  if (fd) return fd;
+  // Under an old Landlock, the sandbox denies this call, whose flags it cannot see.
+  return errno == EPERM || errno == ENOSYS ? open_by_parts(from, path, flags) : errno_error(path);
 }
 
 int64_t nanoseconds(const timespec& time) {

@@ -179,6 +179,11 @@ Task<> Checkpoints::replace(const Claim& claim, Change change, Stop stop) {
   co_await world->call(Replace{{claim.policy.workspace}}, stop, {}, request.take());
 }
 
+Task<std::vector<std::string>> Checkpoints::audit(const Claim& claim) {
+  const std::shared_ptr<World> world = worlds_.find(claim.policy);
+  co_return world ? co_await world->take_findings() : std::vector<std::string>();
+}
+
 Task<> Checkpoints::forget(std::string session) {
   if (!has_store()) co_return;
   co_await use([&](Store& store) { return store.forget({&session, 1}); });

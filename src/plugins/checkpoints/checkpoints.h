@@ -78,6 +78,8 @@ class Checkpoints {
   Task<checkpoint::Snapshot> scan(const Claim& claim, Stop stop);
   // Fails, and leaves the path alone, unless it is still as `change.before` says.
   Task<> replace(const Claim& claim, checkpoint::Change change, Stop stop);
+  // What the sandbox has quarantined of that work.
+  Task<std::vector<std::string>> audit(const Claim& claim);
 
   Task<> forget(std::string session);
   // Frees the checkpoints of sessions that are not `stored`, and all that nothing holds. Returns the bytes.

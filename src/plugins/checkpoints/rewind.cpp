@@ -299,6 +299,7 @@ Task<> Rewind::restore(Prepared& prepared, Stop stop) {
       co_await fail("ABORTED", "the restore stopped part of the way; ask for it again to finish it, or undo it");
     if (!done) report.failed.push_back({ChangedFile::of(step).path, text::one_line(done.error().message, 300)});
   }
+  std::ranges::move(co_await checkpoints_.audit(prepared.claim), std::back_inserter(report.warnings));
   std::set<std::string_view> failed;
   for (const Remark& remark : report.failed) failed.insert(remark.path);
   std::erase_if(report.files, [&](const ChangedFile& file) { return failed.contains(file.path); });

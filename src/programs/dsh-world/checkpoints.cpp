@@ -9,6 +9,7 @@
 #include <future>
 #include <thread>
 
+#include "base/os/file.h"
 #include "base/os/system.h"
 #include "plugins/checkpoints/protocol.h"
 #include "programs/dsh-world/ignore_rules.h"
@@ -187,7 +188,7 @@ RpcPeer::Replied<Fetch> fetch(Fetch request, std::string wanted) {
   co_return {{}, reply.take()};
 }
 
-RpcPeer::Replied<Replace> replace(Replace request, std::string bytes) {
+RpcPeer::Replied<Replace> replace(Auditor& auditor, Replace request, std::string bytes) {
   Unpacker parts(bytes);
   const std::string path(parts.text());
   std::array<os::NodeContent, 2> sides;
@@ -196,16 +197,17 @@ RpcPeer::Replied<Replace> replace(Replace request, std::string bytes) {
     side = {entry.kind, entry.mode, std::string(parts.text())};
   }
   co_await parts.finish();
+  co_await auditor.before_writing(os::join_path(request.root, path));
   co_await (co_await os::Tree::open(request.root)).replace(path, sides[0], sides[1]);
   co_return WithBytes<Nothing>();
 }
 
 }  // namespace
 
-void serve_checkpoints(RpcPeer& peer) {
+void serve_checkpoints(RpcPeer& peer, Auditor& auditor) {
   peer.serve<Scan>(scan);
   peer.serve<Fetch>(fetch);
-  peer.serve<Replace>(replace);
+  peer.serve<Replace>(std::bind_front(replace, std::ref(auditor)));
 }
 
 }  // namespace dsh::world

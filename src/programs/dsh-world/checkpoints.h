@@ -1,10 +1,10 @@
 // Answers plugins/checkpoints/protocol.h.
 #pragma once
 
-#include "base/rpc.h"
+#include "programs/dsh-world/auditor.h"
 
 namespace dsh::world {
 
-void serve_checkpoints(RpcPeer& peer);
+void serve_checkpoints(RpcPeer& peer, Auditor& auditor);
 
 }  // namespace dsh::world

@@ -35,7 +35,7 @@ Task<> answer_host(os::Supervisor& supervisor) {
   Auditor auditor(peer, supervisor);
   serve_sockets(peer, socket_channel);
   serve_files(peer, auditor);
-  serve_checkpoints(peer);
+  serve_checkpoints(peer, auditor);
   Commands commands(peer, supervisor);
   Terminals terminals(peer, supervisor);
   co_await peer.until_closed();

@@ -26,6 +26,15 @@
     - { id: system-prompt, name: system-prompt }
     - { id: tools, name: tools }
     - { id: approval, name: user-approval }
+    - { id: permission-rules, name: permission-rules }
+    - id: permission
+      name: permission-presets
+      config:
+        presets:
+          read-only: { sandbox: read-only, approval: ask }
+          workspace-write: { sandbox: workspace-write, approval: ask }
+          danger-full-access: { sandbox: danger-full-access, approval: never }
+    - { id: project-trust, name: project-trust }
 
     - { id: sandbox, name: sandbox-local }
     - { id: sandbox-policy, name: sandbox-policy }
@@ -89,6 +98,8 @@
     - { id: demo, name: demo }
     - { id: doctor, name: doctor }
     - { id: sandbox-command, name: sandbox-command }
+    - { id: permissions-command, name: permissions-command }
+    - { id: trust-command, name: trust-command }
     - { id: sessions-command, name: sessions-command }
     - { id: replay-command, name: replay-command }
     - { id: import-command, name: import-command }

@@ -35,6 +35,8 @@
     - { id: subprocess, name: subprocess-local }
     - { id: fs-sandbox, name: fs-sandbox }
     - { id: tools, name: tools }
+    - { id: permission-rules, name: permission-rules }
+    - { id: project-trust, name: project-trust }
     - { id: timeout-policy, name: tool-call-timeout-policy }
     - { id: persistent-bash, name: tool-bash-persistent }
     - { id: str-replace-editor, name: tool-str-replace-editor }

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/profile.h"
+#include "plugins/trust/project_patch.h"
 
 namespace dsh {
 namespace {
@@ -91,6 +92,12 @@ Failed no_such_app(const Invocation& call, const Apps& apps, const Scope& scope)
 Task<int> boot_and_run(Kernel& kernel, Invocation call, std::span<const CatalogEntry> catalog, std::string_view version,
                        Stop stop) {
   call.profile.home = co_await find_home();
+  const Launch launched{call.profile.home, co_await os::current_directory(), call.profile.name, version};
+  // Trust must be revocable even when the trusted patch stops the start.
+  if (call.command != "trust")
+    call.profile.apply_project_layer = [&](Composition& onto) {
+      return apply_project_patch(onto, launched, tell_user);
+    };
   Composition composition = co_await compose_profile(call.profile, tell_user);
   if (call.action == Action::dump) {
     co_await print_text(composition.dump());
@@ -99,7 +106,7 @@ Task<int> boot_and_run(Kernel& kernel, Invocation call, std::span<const CatalogE
 
   Context& root = kernel.root();
   root.on<Notice>([](const Notice& notice) { tell_user(notice.message); });
-  root.provide<Launch>(call.profile.home, co_await os::current_directory(), call.profile.name, version);
+  root.provide<Launch>(launched);
   const auto& apps = root.provide<Apps>();
   auto& loader = root.provide<Loader>(catalog, std::move(composition));
   loader.mount_all(root);

@@ -113,11 +113,8 @@ struct Replayer {
     co_await presets.load(log.header().preset());
     Agent& agent = agents.create(co_await sessions.create(std::move(folder), log.header().agent_preset), {});
     const std::string id = agent.id();
-    agent.context().on<ApprovalRequest>(
-        [](ApprovalRequest& /*request*/, const Next<ApprovalOutcome>& /*next*/) {
-          return ready(ApprovalOutcome::rejected);
-        },
-        {.prepend = true});
+    // No rule may let a replayed call out of its copy.
+    if (auto* approval = agent.context().find<Approval>()) approval->set_policy(agent.session(), AskPolicy::never);
     std::map<Verdict, int> counts;
     const auto may_run = [&](std::string_view tool) {
       return options.all_tools || std::ranges::count(config.tools, tool) > 0;
@@ -184,7 +181,7 @@ Result<> apply(Context& ctx, const Config& config, Apps& apps, Sessions& session
 }  // namespace
 
 Plugin replay_command_plugin() {
-  return define_plugin<apply>({.optional = true, .finds = {Fs::key, Sandbox::key, Shell::key}});
+  return define_plugin<apply>({.optional = true, .finds = {Approval::key, Fs::key, Sandbox::key, Shell::key}});
 }
 
 }  // namespace dsh

@@ -120,6 +120,7 @@ Result<Composition> compose_profile(const ProfileRequest& request, const std::fu
   if (!request.bundles_only) {
     for (const std::string& path : {folder + "/cordis.patch.yml", request.home + "/cordis.patch.yml"})
       DSH_TRY(composer.apply_file(path, path));
+    if (request.apply_project_layer) DSH_TRY(request.apply_project_layer(composer.composition));
     for (const std::string& path : request.patch_files) DSH_TRY(composer.apply_required_file(path, "--patch " + path));
   }
   return std::move(composer.composition);

@@ -1,4 +1,5 @@
-// Finds the layers of a profile and composes them: its bundles, its own patch, the home patch, then each --patch.
+// Finds the layers of a profile and composes them: its bundles, its own patch, the home patch, the project's, then each
+// --patch.
 #pragma once
 
 #include "kernel/composition.h"
@@ -24,6 +25,7 @@ struct ProfileRequest {
   std::string home;
   std::vector<std::string> patch_files;
   bool bundles_only = false;
+  std::function<Result<>(Composition&)> apply_project_layer;
 };
 
 // Fails with UNKNOWN_PROFILE or INVALID_CONFIG.

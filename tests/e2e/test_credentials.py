@@ -18,6 +18,7 @@ def no_key(dsh):
 
 
 def key_sent(dsh):
+    dsh.run("trust", "--yes")
     dsh.task("Go.")
     return dsh.model.requests[-1].headers["authorization"].removeprefix("Bearer ")
 

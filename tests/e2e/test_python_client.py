@@ -234,6 +234,12 @@ def test_only_true_approves(dsh, options, handler, approves):
     assert (dsh.user_home / "linter").exists() == approves
 
 
+def test_an_approval_can_last(dsh, options):
+    with Client(**options, on_approval=lambda _: "project") as client:
+        client.run("Install the linter.")
+    assert (dsh.user_home / "linter").exists() and "linter" in dsh.run("permissions").out
+
+
 def test_questions(options):
     with Client(**options, on_question=lambda asked, _: [{"id": asked[0]["id"], "custom": "Mauve"}]) as client:
         prompt = calling("ask_user_question", questions=[{"id": "q", "question": "Which?"}])

@@ -218,6 +218,7 @@ def test_a_projects_key_for_another_address_is_not_sent_to_this_one(dsh, routes)
     del dsh.env["OPENAI_API_KEY"], dsh.env["DEEPSEEK_API_KEY"]
     lines = f"OPENAI_BASE_URL={routes['own'].url}\nOPENAI_API_KEY=sk-elsewhere\nDEEPSEEK_API_KEY=sk-mine\n"
     (dsh.work / ".env").write_text(lines)
+    dsh.run("trust", "--yes")
     assert "sets OPENAI_BASE_URL" in dsh.task("--model", MODELS["openai"], "Go.", expect=1).err
     assert not routes["openai"].requests and not routes["own"].requests
     assert dsh.task("Go.").out == "done\n"

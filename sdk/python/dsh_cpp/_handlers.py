@@ -53,6 +53,8 @@ class Handlers:
     async def _ask_person(self, method: str, params: Json) -> Json:
         if method == "approval/request" and self._options.on_approval:
             verdict = await outcome_of(self._options.on_approval, params)
+            if verdict in ("session", "project"):
+                return {"outcome": "allowed-once", "remember": verdict}
             return {"outcome": "allowed-once" if verdict is True else "rejected"}
         if method == "user-question/ask" and self._options.on_question:
             answers = await outcome_of(self._options.on_question, params["questions"], params["sessionId"])

@@ -52,6 +52,7 @@ class ClientMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -64,6 +65,7 @@ class ClientMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -77,6 +79,7 @@ class ClientMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,
@@ -108,6 +111,7 @@ class ClientMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -117,6 +121,7 @@ class ClientMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -128,6 +133,7 @@ class ClientMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,
@@ -180,6 +186,7 @@ class SessionMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -189,6 +196,7 @@ class SessionMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -199,6 +207,7 @@ class SessionMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,
@@ -226,6 +235,7 @@ class SessionMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -237,6 +247,7 @@ class SessionMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -249,6 +260,7 @@ class SessionMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,
@@ -420,6 +432,7 @@ class AsyncClientMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -432,6 +445,7 @@ class AsyncClientMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -445,6 +459,7 @@ class AsyncClientMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,
@@ -476,6 +491,7 @@ class AsyncClientMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -485,6 +501,7 @@ class AsyncClientMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -496,6 +513,7 @@ class AsyncClientMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,
@@ -548,6 +566,7 @@ class AsyncSessionMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -557,6 +576,7 @@ class AsyncSessionMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -567,6 +587,7 @@ class AsyncSessionMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,
@@ -594,6 +615,7 @@ class AsyncSessionMethods:
         reasoning_effort: types.Effort | None = None,
         max_tokens: int | None = None,
         permission_mode: types.PermissionMode | None = None,
+        permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
@@ -605,6 +627,7 @@ class AsyncSessionMethods:
         :param model: Without a provider, it may be `ROUTE/ID`.
         :param max_tokens: The longest reply.
         :param permission_mode: `danger-full-access` lasts only until the session is closed.
+        :param permission_preset: A mode and an approval policy, by name. `permissionMode` wins.
         :param plan: Plan mode: nothing is written until a plan is approved.
         :param instructions: Added to the system prompt while this client has the session open.
         :param tools: All those that this client implements, while it has the session open.
@@ -617,6 +640,7 @@ class AsyncSessionMethods:
             "reasoningEffort": reasoning_effort,
             "maxTokens": max_tokens,
             "permissionMode": permission_mode,
+            "permissionPreset": permission_preset,
             "plan": plan,
             "instructions": instructions,
             "tools": tools,

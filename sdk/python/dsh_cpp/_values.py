@@ -14,6 +14,7 @@ Prompt = Union[str, Sequence[types.InputBlock]]
 StrPath = Union[str, "os.PathLike[str]"]
 Detail = Literal["all", "messages"]
 OutputSchema = Union[Json, type]
+Verdict = Union[bool, Literal["session", "project"]]
 Answers = Union[Sequence[types.Answer], None]
 
 
@@ -26,8 +27,8 @@ class Options:
     model: str | None = None
     reasoning_effort: types.Effort | None = None
     max_tokens: int | None = None
-    # Only True approves. Without a handler, every request is denied.
-    on_approval: Callable[[types.ApprovalRequestParams], bool | Awaitable[bool]] | None = None
+    # True approves; "session" and "project" also take that offer. Anything else, or no handler, denies.
+    on_approval: Callable[[types.ApprovalRequestParams], Verdict | Awaitable[Verdict]] | None = None
     # None declines to answer.
     on_question: Callable[[list[types.Question], str], Answers | Awaitable[Answers]] | None = None
     binary: StrPath | None = None

@@ -288,6 +288,8 @@ class SessionState(_SessionState, total=False):
     lastEnding: FinishReason
     reasoningEffort: Effort
     maxTokens: int
+    # `custom` if none fits.
+    permissionPreset: str
 
 
 class _ToolDeclaration(TypedDict):
@@ -501,6 +503,8 @@ class SessionConfigureParams(_SessionConfigureParams, total=False):
     maxTokens: int
     # `danger-full-access` lasts only until the session is closed.
     permissionMode: PermissionMode
+    # A mode and an approval policy, by name. `permissionMode` wins.
+    permissionPreset: str
     # Plan mode: nothing is written until a plan is approved.
     plan: bool
     # Added to the system prompt while this client has the session open.
@@ -529,6 +533,8 @@ class SessionCreateParams(TypedDict, total=False):
     maxTokens: int
     # `danger-full-access` lasts only until the session is closed.
     permissionMode: PermissionMode
+    # A mode and an approval policy, by name. `permissionMode` wins.
+    permissionPreset: str
     # Plan mode: nothing is written until a plan is approved.
     plan: bool
     # Added to the system prompt while this client has the session open.
@@ -595,6 +601,8 @@ class SessionForkParams(_SessionForkParams, total=False):
     maxTokens: int
     # `danger-full-access` lasts only until the session is closed.
     permissionMode: PermissionMode
+    # A mode and an approval policy, by name. `permissionMode` wins.
+    permissionPreset: str
     # Plan mode: nothing is written until a plan is approved.
     plan: bool
     # Added to the system prompt while this client has the session open.
@@ -762,6 +770,8 @@ class SessionResumeParams(_SessionResumeParams, total=False):
     maxTokens: int
     # `danger-full-access` lasts only until the session is closed.
     permissionMode: PermissionMode
+    # A mode and an approval policy, by name. `permissionMode` wins.
+    permissionPreset: str
     # Plan mode: nothing is written until a plan is approved.
     plan: bool
     # Added to the system prompt while this client has the session open.
@@ -914,6 +924,21 @@ class ShutdownResult(TypedDict):
     pass
 
 
+class _ApprovalRequestDiff(TypedDict):
+    path: str
+    newText: str
+
+
+class ApprovalRequestDiff(_ApprovalRequestDiff, total=False):
+    oldText: str
+
+
+class ApprovalRequestOffersItem(TypedDict):
+    remember: Literal["session", "project"]
+    # The rule that this answer makes.
+    rule: str
+
+
 class _ApprovalRequestParams(TypedDict):
     sessionId: str
     requestId: str
@@ -927,10 +952,21 @@ class _ApprovalRequestParams(TypedDict):
 class ApprovalRequestParams(_ApprovalRequestParams, total=False):
     # If it is about contacting this host, and not about the whole call.
     host: str
+    # If it is about running the call under this mode.
+    sandbox: str
+    # What an editor would change. Without `oldText`, it writes the whole file.
+    diff: ApprovalRequestDiff
+    # The answers that would last beyond this call.
+    offers: list[ApprovalRequestOffersItem]
 
 
-class ApprovalRequestResult(TypedDict):
+class _ApprovalRequestResult(TypedDict):
     outcome: Literal["allowed-once", "rejected", "cancelled", "unavailable"]
+
+
+class ApprovalRequestResult(_ApprovalRequestResult, total=False):
+    # With `allowed-once`: takes that one of the request's `offers`.
+    remember: Literal["session", "project"]
 
 
 class UserQuestionAskParams(TypedDict):

@@ -17,8 +17,8 @@ export interface RequestContext {
 }
 
 export interface ClientOptions extends Defaults {
-  /** Only `true` approves. Without a handler, every request is denied. */
-  onApproval?(request: types.ApprovalRequestParams, context: RequestContext): Eventually<boolean>;
+  /** `true` approves; `"session"` and `"project"` also take that offer. Anything else, or no handler, denies. */
+  onApproval?(request: types.ApprovalRequestParams, context: RequestContext): Eventually<boolean | "session" | "project">;
   /** `undefined` declines to answer. */
   onQuestion?(questions: types.Question[], context: RequestContext): Eventually<types.Answer[] | undefined>;
   /** Gets the notifications other than events, such as `session.status`. */
@@ -119,6 +119,7 @@ export class Connection implements Listener {
     try {
       if (method === "approval/request") {
         const verdict = await this.options.onApproval?.(params as types.ApprovalRequestParams, context);
+        if (verdict === "session" || verdict === "project") return { outcome: "allowed-once", remember: verdict };
         return { outcome: verdict === true ? "allowed-once" : "rejected" };
       }
       if (method === "user-question/ask") {

@@ -29,6 +29,8 @@ export interface SessionConfigureOptions {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: types.PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */
@@ -52,6 +54,8 @@ export interface SessionCreateOptions {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: types.PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */
@@ -74,6 +78,8 @@ export interface SessionForkOptions {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: types.PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */
@@ -125,6 +131,8 @@ export interface SessionResumeOptions {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: types.PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */

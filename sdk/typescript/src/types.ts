@@ -225,6 +225,8 @@ export interface SessionState {
   reasoningEffort?: Effort;
   maxTokens?: number;
   permissionMode: PermissionMode;
+  /** `custom` if none fits. */
+  permissionPreset?: string;
   plan: boolean;
   /** The number that its next event will have. */
   nextSeq: number;
@@ -413,6 +415,8 @@ export interface SessionConfigureParams {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */
@@ -440,6 +444,8 @@ export interface SessionCreateParams {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */
@@ -494,6 +500,8 @@ export interface SessionForkParams {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */
@@ -640,6 +648,8 @@ export interface SessionResumeParams {
   maxTokens?: number;
   /** `danger-full-access` lasts only until the session is closed. */
   permissionMode?: PermissionMode;
+  /** A mode and an approval policy, by name. `permissionMode` wins. */
+  permissionPreset?: string;
   /** Plan mode: nothing is written until a plan is approved. */
   plan?: boolean;
   /** Added to the system prompt while this client has the session open. */
@@ -764,6 +774,18 @@ export type ShutdownParams = Record<string, never>;
 
 export type ShutdownResult = Record<string, never>;
 
+export interface ApprovalRequestDiff {
+  path: string;
+  oldText?: string;
+  newText: string;
+}
+
+export interface ApprovalRequestOffersItem {
+  remember: "session" | "project";
+  /** The rule that this answer makes. */
+  rule: string;
+}
+
 export interface ApprovalRequestParams {
   sessionId: string;
   requestId: string;
@@ -774,10 +796,18 @@ export interface ApprovalRequestParams {
   reason: string;
   /** If it is about contacting this host, and not about the whole call. */
   host?: string;
+  /** If it is about running the call under this mode. */
+  sandbox?: string;
+  /** What an editor would change. Without `oldText`, it writes the whole file. */
+  diff?: ApprovalRequestDiff;
+  /** The answers that would last beyond this call. */
+  offers?: ApprovalRequestOffersItem[];
 }
 
 export interface ApprovalRequestResult {
   outcome: "allowed-once" | "rejected" | "cancelled" | "unavailable";
+  /** With `allowed-once`: takes that one of the request's `offers`. */
+  remember?: "session" | "project";
 }
 
 export interface UserQuestionAskParams {

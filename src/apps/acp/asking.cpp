@@ -21,6 +21,12 @@ struct RequestPermission : OfSession {
   void offer(std::string_view id, std::string_view name, bool allows) {
     options.emplace_back(JsonObject{{"optionId", id}, {"name", name}, {"kind", allows ? "allow_once" : "reject_once"}});
   }
+  void offer(const ApprovalOffer& lasting) {
+    const char* name =
+        lasting.remember == Remember::session ? "Allow for this session" : "Always allow in this project";
+    options.emplace_back(JsonObject{{"optionId", id_of(lasting)}, {"name", name}, {"kind", "allow_always"}});
+  }
+  static std::string id_of(const ApprovalOffer& lasting) { return fmt::format("allow-{}", name_of(lasting.remember)); }
   void describe(Fields& fields) {
     OfSession::describe(fields);
     fields.required("toolCall", tool_call);
@@ -139,12 +145,14 @@ Task<Answers> ask_with_buttons(RpcPeer& peer, const AskUser& asked, std::string 
 
 }  // namespace
 
-Task<ApprovalOutcome> Editor::approve(const ApprovalRequest& asked, Stop stop) {
+Task<ApprovalAnswer> Editor::approve(const ApprovalRequest& asked, Stop stop) {
   const std::shared_ptr<Thread> thread = threads_.at(asked.agent.id());
   CallView view = view_of_call(asked.tool_name, asked.arguments, asked.agent.session().header().cwd);
   JsonArray content;
   content.push_back(verbatim_item(view.particulars));
   if (!asked.reason.empty()) content.push_back(verbatim_item(text::printable(asked.reason)));
+  if (!asked.offers.empty())
+    content.push_back(verbatim_item("A lasting answer adds the rule\n" + text::printable(asked.offers.back().rule)));
   if (view.change && !view.change->before) {
     Result<std::string> current = co_await attempt(read_current(services_, asked.agent, view.file, stop));
     if (current) {
@@ -160,14 +168,17 @@ Task<ApprovalOutcome> Editor::approve(const ApprovalRequest& asked, Stop stop) {
   call["status"] = "pending";
   call["content"] = std::move(content);
   RequestPermission request{{asked.agent.id()}, std::move(call)};
-  request.offer("allow-once", "Allow once", true);
+  request.offer("allow-once", asked.host.empty() ? "Allow once" : "Allow for this session", true);
+  for (const ApprovalOffer& lasting : asked.offers) request.offer(lasting);
   request.offer("reject-once", "Reject", false);
 
   const std::optional<std::string> chosen = co_await choose(peer(), std::move(request), std::move(stop));
-  if (!chosen) co_return ApprovalOutcome::cancelled;
-  if (*chosen != "allow-once") co_return ApprovalOutcome::rejected;
+  if (!chosen) co_return {ApprovalOutcome::cancelled};
+  const auto taken = std::ranges::find(asked.offers, *chosen, RequestPermission::id_of);
+  if (*chosen != "allow-once" && taken == asked.offers.end()) co_return {ApprovalOutcome::rejected};
   thread->updates.send("tool_call_update", {{"toolCallId", call_id}, {"status", "in_progress"}});
-  co_return ApprovalOutcome::allowed_once;
+  co_return {ApprovalOutcome::allowed_once,
+             taken == asked.offers.end() ? std::nullopt : std::optional(taken->remember)};
 }
 
 Task<Answers> Editor::ask(const AskUser& asked, Stop stop) {

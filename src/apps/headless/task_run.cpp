@@ -88,7 +88,8 @@ TaskRun::TaskRun(Context& ctx, Services services, bool json)
 void TaskRun::on_event(const SessionEvent& event) {
   if (json_) out_.print(to_json_text(event) + '\n');
   if (event.type == logged::AssistantChunk::type) return;
-  changed_session_ = changed_session_ || !(event.type.starts_with("command/") || event.type == "sandbox/mode");
+  changed_session_ = changed_session_ || !(event.type.starts_with("command/") || event.type == "sandbox/mode" ||
+                                           event.type == "permission/preset" || event.type == "approval/policy");
   if (event.as<logged::TurnStart>()) answer_.clear();
   if (const auto* reply = event.as<logged::AssistantMessage>(); reply && !event.replaces) {
     answer_ = text_of(reply->message.content);

@@ -1,5 +1,7 @@
 #include "base/os/private_file.h"
 
+#include <sys/stat.h>
+
 #include <cstdio>
 
 #include "base/os/file.h"
@@ -16,6 +18,11 @@ Result<> publish_private_file(const std::string& path, std::string_view bytes) {
   DSH_TRY(staged.sync());
   if (std::rename(staged.path().c_str(), path.c_str()) != 0) return errno_error(path);
   return sync_directory(folder);
+}
+
+Result<> make_private_program(const std::string& path) {
+  if (chmod(path.c_str(), S_IRWXU) != 0) return errno_error(path);
+  return {};
 }
 
 }  // namespace dsh::os

@@ -21,10 +21,14 @@ void ApiClient::show_status(const std::string& session_id, AgentStatus status) {
 
 void ApiClient::show_closed(const std::string& session_id) { peer().notify(api::Closed{{session_id}}); }
 
-Task<ApprovalOutcome> ApiClient::approve(const ApprovalRequest& asked, Stop stop) {
+Task<ApprovalAnswer> ApiClient::approve(const ApprovalRequest& asked, Stop stop) {
   if (!preferences.approves) co_return fail("NO_PROVIDER", "the client gives no approvals");
   api::Approve params{{{asked.agent.id()}}, asked.tool_name, asked.call_id, asked.arguments, asked.reason, asked.host};
-  co_return (co_await request(std::move(params), std::move(stop))).outcome;
+  params.wider_mode = asked.wider_mode;
+  if (asked.host.empty())
+    params.change = view_of_call(asked.tool_name, asked.arguments, asked.agent.session().header().cwd).change;
+  params.offers = asked.offers;
+  co_return co_await request(std::move(params), std::move(stop));
 }
 
 Task<Answers> ApiClient::ask(const AskUser& asked, Stop stop) {

@@ -35,7 +35,7 @@ class ApiClient : public RpcViewer {
   void show(const std::string& session_id, const SessionEvent& event) override;
   void show_status(const std::string& session_id, AgentStatus status) override;
   void show_closed(const std::string& session_id) override;
-  Task<ApprovalOutcome> approve(const ApprovalRequest& asked, Stop stop) override;
+  Task<ApprovalAnswer> approve(const ApprovalRequest& asked, Stop stop) override;
   Task<Answers> ask(const AskUser& asked, Stop stop) override;
 };
 

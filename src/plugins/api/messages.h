@@ -4,6 +4,7 @@
 #include "plugins/approval/approval.h"
 #include "plugins/host/prompt_content.h"
 #include "plugins/questions/questions.h"
+#include "plugins/tools/call_view.h"
 
 namespace dsh::api {
 
@@ -92,17 +93,16 @@ struct Approve : OfRequest {
   static constexpr std::string_view doc = "Asks whether one call may run. An error counts as a no.";
   using Cancelled = ApprovalCancelled;
 
-  struct Reply {
-    ApprovalOutcome outcome = ApprovalOutcome::unavailable;
-
-    void describe(Fields& fields) { fields.required("outcome", outcome); }
-  };
+  using Reply = ApprovalAnswer;
 
   std::string tool_name;
   std::string call_id;
   Json arguments;
   std::string reason;
   std::string host;
+  std::string wider_mode;
+  std::optional<FileDiff> change;
+  std::vector<ApprovalOffer> offers;
 
   void describe(Fields& fields) {
     OfRequest::describe(fields);
@@ -111,6 +111,9 @@ struct Approve : OfRequest {
     fields.required("arguments", arguments, "Exactly what the tool would get.");
     fields.required("reason", reason);
     fields.sparse("host", host, "If it is about contacting this host, and not about the whole call.");
+    fields.sparse("sandbox", wider_mode, "If it is about running the call under this mode.");
+    fields.optional("diff", change, "What an editor would change. Without `oldText`, it writes the whole file.");
+    fields.sparse("offers", offers, "The answers that would last beyond this call.");
   }
 };
 

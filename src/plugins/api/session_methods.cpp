@@ -154,7 +154,8 @@ class Lifecycle {
     std::vector<AnyTool> tools =
         co_await client_tools_.make(setup.tools.value_or(std::vector<ToolDeclaration>()), client, feed);
     // A session is stored with its first event.
-    if (lease->session().progress().next_seq == 0 && !setup.settings.permission_mode)
+    if (lease->session().progress().next_seq == 0 && !setup.settings.permission_mode &&
+        !setup.settings.permission_preset)
       setup.settings.permission_mode = lease->permission_mode();
     co_await lease->configure(std::move(setup.settings));
 

@@ -15,6 +15,7 @@ struct SessionState {
   bool plan = false;
   Seq next_seq = 0;
   bool created = false;
+  std::string permission_preset;
 
   static SessionState of(const HostedSession& hosted, bool created = false) {
     const Session& session = hosted.session();
@@ -22,6 +23,7 @@ struct SessionState {
         session.header(),         *session.find_view<Summary>(), hosted.agent().status(),     hosted.agent().model(),
         hosted.permission_mode(), is_planning(session),          session.progress().next_seq, created};
     state.header.agent_preset = state.header.preset();
+    state.permission_preset = hosted.permission_preset();
     return state;
   }
 
@@ -38,6 +40,7 @@ struct SessionState {
     fields.optional("reasoningEffort", model.reasoning_effort);
     fields.optional("maxTokens", model.max_tokens);
     fields.required("permissionMode", permission_mode);
+    fields.sparse("permissionPreset", permission_preset, "`custom` if none fits.");
     fields.required("plan", plan);
     fields.required("nextSeq", next_seq, "The number that its next event will have.");
     fields.required("created", created, "This request made the session.");

@@ -11,6 +11,7 @@
 #include "plugins/credentials/credentials_file.h"
 #include "plugins/credentials/dotenv.h"
 #include "plugins/subprocess/subprocess.h"
+#include "plugins/trust/trust.h"
 
 namespace dsh {
 namespace {
@@ -63,7 +64,7 @@ class LocalCredentials : public Credentials {
     if (found.secret.empty()) found = {(co_await read_stored_secrets(path_))[name], path_};
     if (found.secret.empty()) found = from_dotenv(home_, name);
     // Last, since the model can write that file: it must never displace a key of the user's own.
-    if (found.secret.empty() && project_.values.contains(name) && co_await project_file_is_own())
+    if (found.secret.empty() && project_.values.contains(name) && co_await project_file_is_own() && is_trusted())
       found = from_dotenv(project_, name);
     found.secret = std::string(text::trim(found.secret));
     if (found.secret.empty()) {
@@ -125,6 +126,16 @@ class LocalCredentials : public Credentials {
     co_return project_is_own_.value_or(false);
   }
 
+  // An archive or the model can bring a file that git does not track.
+  bool is_trusted() {
+    const auto* trust = ctx_.find<ProjectTrust>();
+    if (trust && trust->trusts(launch_.cwd, {dotenv_name, project_.values})) return true;
+    if (told_of_.insert(project_.path).second)
+      ctx_.notice(fmt::format(
+          "{} is ignored, because you have not trusted it as it is now. To review it, run `dsh trust`", project_.path));
+    return false;
+  }
+
   Task<bool> may_be_tracked() {
     std::string folder = launch_.cwd;
     while (folder != "/" && !os::status(os::join_path(folder, ".git"))) folder = os::parent_path(folder);
@@ -157,6 +168,6 @@ void apply(Context& ctx, const Config& config, Launch& launch) {
 
 }  // namespace
 
-Plugin credentials_local_plugin() { return define_plugin<apply>(); }
+Plugin credentials_local_plugin() { return define_plugin<apply>({.finds = {ProjectTrust::key}}); }
 
 }  // namespace dsh

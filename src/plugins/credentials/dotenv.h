@@ -5,6 +5,8 @@
 
 namespace dsh {
 
+inline constexpr const char* dotenv_name = ".env";
+
 // Lines of any other form are skipped, since the file usually belongs to some other program too.
 // It is empty if it cannot be read: the name is often a virtual environment's folder. Blocks.
 StringMap<std::string> read_dotenv_file(const std::string& path);

@@ -6,6 +6,7 @@
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/model_choice/chosen_model.h"
+#include "plugins/permissions/permission_presets.h"
 #include "plugins/title/title.h"
 
 namespace dsh {
@@ -201,6 +202,6 @@ void apply(Context& ctx, Agents& agents, Sessions& sessions, AgentPresets& prese
 
 }  // namespace
 
-Plugin session_host_plugin() { return define_plugin<apply>({.finds = {SessionTitles::key}}); }
+Plugin session_host_plugin() { return define_plugin<apply>({.finds = {PermissionPresets::key, SessionTitles::key}}); }
 
 }  // namespace dsh

@@ -4,17 +4,18 @@
 
 #include "base/os/system.h"
 #include "plugins/model_choice/chosen_model.h"
+#include "plugins/permissions/permission_presets.h"
 #include "plugins/plan/plan.h"
 
 namespace dsh {
 
-template <class Request>
-Task<AnswerOf<Request>> HostedSession::ask_viewers(Task<AnswerOf<Request>> (Viewer::*ask)(const Request&, Stop),
-                                                   Request& request, Next<AnswerOf<Request>> next) {
-  std::optional<AnswerOf<Request>> first;
+template <class Reply, class Request>
+Task<std::optional<Reply>> HostedSession::ask_viewers(Task<Reply> (Viewer::*ask)(const Request&, Stop),
+                                                      Request& request) {
+  std::optional<Reply> first;
   Canceller round(request.stop);
   const auto ask_one = [&](Viewer& viewer, Stop stop) -> Task<> {
-    AnswerOf<Request> answer = co_await (viewer.*ask)(request, std::move(stop));
+    Reply answer = co_await (viewer.*ask)(request, std::move(stop));
     if (!first) first = std::move(answer);
     round.cancel();
   };
@@ -23,17 +24,22 @@ Task<AnswerOf<Request>> HostedSession::ask_viewers(Task<AnswerOf<Request>> (View
     asking.spawn([&, feed] { return feed->with_viewer(ask_one, round.token()); });
   co_await asking.join();
   if (request.stop.stop_requested()) co_return aborted();
-  co_return first ? std::move(*first) : co_await next();
+  co_return first;
 }
 
 HostedSession::HostedSession(const HostServices& services, Agent& agent)
     : services_(services), agent_(&agent), runs_(agent, services.budgets) {
   Context& ctx = agent.context();
-  ctx.on<ApprovalRequest>([this](ApprovalRequest& request, Next<ApprovalOutcome> next) {
-    return ask_viewers(&Viewer::approve, request, std::move(next));
+  ctx.on<ApprovalRequest>([this](ApprovalRequest& request, Next<ApprovalOutcome> next) -> Task<ApprovalOutcome> {
+    const std::optional<ApprovalAnswer> answer = co_await ask_viewers(&Viewer::approve, request);
+    if (!answer) co_return co_await next();
+    request.remember = answer->remember;
+    co_return answer->outcome;
   });
-  ctx.on<AskUser>(
-      [this](AskUser& request, Next<Answers> next) { return ask_viewers(&Viewer::ask, request, std::move(next)); });
+  ctx.on<AskUser>([this](AskUser& request, Next<Answers> next) -> Task<Answers> {
+    std::optional<Answers> answers = co_await ask_viewers(&Viewer::ask, request);
+    co_return answers ? std::move(*answers) : co_await next();
+  });
   ctx.on<PreStep>([this](PreStep& step, Next<StepDecision> next) -> Task<StepDecision> {
     for (const auto& feed : std::vector(feeds_)) co_await feed->until_current(step.stop);
     co_return co_await next();
@@ -45,7 +51,17 @@ Agent& HostedSession::agent() const {
   return *agent_;
 }
 
+std::string HostedSession::permission_preset() const {
+  auto* presets = services_.ctx.find<PermissionPresets>();
+  return presets ? presets->current(agent()) : "";
+}
+
 Task<> HostedSession::configure(SessionSettings settings) {
+  const auto permission_presets = [this] -> Result<PermissionPresets*> {
+    if (auto* found = services_.ctx.find<PermissionPresets>()) return found;
+    return fail("INVALID_VALUE", "this profile has no permission presets");
+  };
+  if (settings.permission_preset) co_await (co_await permission_presets())->check(*settings.permission_preset);
   const ModelChoice& choice = settings.model;
   const CallConfig model = co_await choice.over(agent().model(), services_.llm, agent().scope());
   if (!choice.model.empty()) co_await services_.llm.check(agent().scope(), model.provider);
@@ -57,6 +73,8 @@ Task<> HostedSession::configure(SessionSettings settings) {
   if (!choice.model.empty() || choice.effort)
     session().append(logged::ModelSelection{{model.provider, model.model, choice.effort}});
   agent().set_model(model);
+  if (settings.permission_preset)
+    co_await (co_await permission_presets())->choose(agent(), *settings.permission_preset);
   if (settings.permission_mode) co_await services_.policies.set_mode(agent(), *settings.permission_mode);
 }
 

@@ -36,6 +36,8 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
   Agent& agent() const;
   Session& session() const { return agent().session(); }
   SandboxMode permission_mode() const { return services_.policies.mode_of(session()); }
+  // Empty if the profile has no presets.
+  std::string permission_preset() const;
   // Checks all before it changes anything.
   Task<> configure(SessionSettings settings);
 
@@ -63,9 +65,9 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
   friend class SessionHost;
 
   std::shared_ptr<Feed> feed_of(const Viewer& viewer) const;
-  template <class Request>
-  Task<AnswerOf<Request>> ask_viewers(Task<AnswerOf<Request>> (Viewer::*ask)(const Request&, Stop), Request& request,
-                                      Next<AnswerOf<Request>> next);
+  // Nothing if none can answer.
+  template <class Reply, class Request>
+  Task<std::optional<Reply>> ask_viewers(Task<Reply> (Viewer::*ask)(const Request&, Stop), Request& request);
   void on_event(const SessionEvent& event);
   void on_status(AgentStatus status);
   Task<> on_closed();

@@ -42,10 +42,13 @@ struct SessionSettings {
   ModelChoice model;
   std::optional<SandboxMode> permission_mode;
   std::optional<bool> plan;
+  std::optional<std::string> permission_preset;
 
   void describe(Fields& fields) {
     model.describe(fields);
     fields.optional("permissionMode", permission_mode, "`danger-full-access` lasts only until the session is closed.");
+    fields.optional("permissionPreset", permission_preset,
+                    "A mode and an approval policy, by name. `permissionMode` wins.");
     fields.optional("plan", plan, "Plan mode: nothing is written until a plan is approved.");
   }
 };

@@ -32,7 +32,7 @@ class Viewer {
   virtual Task<> until_room(Stop stop) = 0;
 
   // All of a session's viewers are asked, and the first answer counts. One that cannot answer fails.
-  virtual Task<ApprovalOutcome> approve(const ApprovalRequest& request, Stop stop) = 0;
+  virtual Task<ApprovalAnswer> approve(const ApprovalRequest& request, Stop stop) = 0;
   virtual Task<Answers> ask(const AskUser& request, Stop stop) = 0;
 
   // Hold this while making something large for the viewer, so that there is one such thing at a time, and room for it.

@@ -86,7 +86,14 @@ Task<Policy> SandboxPolicy::for_call(const ToolCall& call, const Escalation& esc
   if (const WriteBan* ban = ban_on(call.session())) co_return fail("APPROVAL_DENIED", "{}", ban->explanation);
   if (text::trim(escalation.justification).empty())
     co_return fail("INVALID_ARGS", "sandbox_permissions needs a justification");
-  co_await require_approval(ctx_, call, fmt::format("run under {}: {}", name_of(wanted), escalation.justification));
+  ApprovalRequest request{call.agent,
+                          call.name,
+                          call.id,
+                          call.arguments,
+                          fmt::format("run under {}: {}", name_of(wanted), escalation.justification),
+                          call.stop};
+  request.wider_mode = name_of(wanted);
+  co_await require_approval(ctx_, std::move(request));
   policy.mode = wanted;
   co_return policy;
 }

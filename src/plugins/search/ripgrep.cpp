@@ -19,6 +19,8 @@ Result<> apply(Context& ctx, const SearchConfig& config, Tools& tools, Subproces
 
 }  // namespace
 
+bool SearchOutput::withholds(std::string_view found) const { return screen && screen(os::join_path(folder, found)); }
+
 Task<SearchOutput> Ripgrep::search(ToolCall& call, std::string path, std::vector<std::string> options) const {
   const Policy policy = policies.for_session(call.session());
   const std::string root = path.empty() ? call.session().header().cwd : co_await path_argument(call, path);
@@ -29,6 +31,8 @@ Task<SearchOutput> Ripgrep::search(ToolCall& call, std::string path, std::vector
   // Globs match from where ripgrep runs.
   const bool is_folder = info->type == FileType::directory;
   SearchOutput output{is_folder ? root : os::parent_path(root)};
+  if (auto* permissions = call.agent.context().find<Permissions>())
+    output.screen = co_await permissions->screen_for(call);
   options.insert(options.begin(), {"rg", "--no-config", "--null", "--hidden"});
   options.insert(options.end(), {"--glob", "!{.git,.svn,.hg,.bzr,.jj,.sl}", "--", is_folder ? "." : root});
 
@@ -92,6 +96,6 @@ std::string shown_path(const ToolCall& call, const SearchOutput& output, std::st
   return cwd != "/" && os::is_within(path, cwd) ? path.substr(cwd.size() + 1) : path;
 }
 
-Plugin tool_fs_search_plugin() { return define_plugin<apply>({.optional = true}); }
+Plugin tool_fs_search_plugin() { return define_plugin<apply>({.optional = true, .finds = {Permissions::key}}); }
 
 }  // namespace dsh

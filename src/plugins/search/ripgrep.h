@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/fs/fs.h"
+#include "plugins/permissions/permissions.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/spill/spill.h"
 #include "plugins/subprocess/subprocess.h"
@@ -29,6 +30,10 @@ struct SearchOutput {
   std::string folder;  // The paths in `bytes` are relative to it.
   std::string bytes;
   std::string caveat;  // Why the search is incomplete, if it is.
+  Permissions::Screen screen;
+
+  // Whether a permission rule keeps this path of ripgrep's from the model.
+  bool withholds(std::string_view found) const;
 };
 
 struct Ripgrep {

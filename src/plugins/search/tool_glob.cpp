@@ -60,7 +60,9 @@ Task<Listing> glob(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
   std::vector<std::string> paths;
   std::vector<std::string> absolute;
   for (std::string_view rest = output.bytes; rest.contains('\0');) {
-    paths.push_back(shown_path(call, output, text::take_until(rest, '\0')));
+    const std::string_view found = text::take_until(rest, '\0');
+    if (output.withholds(found)) continue;
+    paths.push_back(shown_path(call, output, found));
     absolute.push_back(os::join_path(cwd, paths.back()));
   }
   // ripgrep's own sorting is single-threaded, and orders each folder apart.

@@ -120,9 +120,11 @@ Task<Matches> grep(const Ripgrep& ripgrep, const Args& args, ToolCall& call) {
   for (std::string_view rest = listing.bytes; !rest.empty();) included.insert(text::take_until(rest, '\0'));
 
   Matches found{.note = output.caveat.empty() ? listing.caveat : output.caveat};
+  std::string unshown_notice;  // It could tell of a match in a file that is withheld.
   for (std::string_view rest = output.bytes; rest.contains('\n');) {
-    std::optional<Match> match = take_match(rest, found.note);
+    std::optional<Match> match = take_match(rest, output.screen ? unshown_notice : found.note);
     if (!match || (include.needs_listing && !included.contains(match->path))) continue;
+    if (output.withholds(match->path)) continue;
     match->path = shown_path(call, output, match->path);
     if (match->line.size() > max_line_bytes)
       match->line = fmt::format("{}… [line truncated]", text::head(match->line, max_line_bytes));

@@ -14,9 +14,9 @@ struct Config {
   void describe(Fields& fields) { fields.optional("path", path, "Relative to the home."); }
 };
 
-constexpr auto sections =
-    std::to_array<std::string_view>({"agent-default-model", "agent-loop", "agent-presets", "llm-deepseek", "llm-pi-ai",
-                                     "memory", "network", "prices", "shell", "web", "web-search-deepseek"});
+constexpr auto sections = std::to_array<std::string_view>(
+    {"agent-default-model", "agent-loop", "agent-presets", "llm-deepseek", "llm-pi-ai", "memory", "network",
+     "permission", "prices", "shell", "web", "web-search-deepseek"});
 
 // A misspelt section is a mistake. Any other may be upstream's, in a file that the user has carried over.
 Result<> check_sections(const Context& ctx, const Document& document) {

@@ -55,11 +55,15 @@ Plugin llm_retry_plugin();
 Plugin logged_context_plugin();
 Plugin memory_plugin();
 Plugin models_command_plugin();
+Plugin permission_presets_plugin();
+Plugin permission_rules_plugin();
+Plugin permissions_command_plugin();
 Plugin persona_plugin();
 Plugin plan_mode_plugin();
 Plugin presets_command_plugin();
 Plugin prices_plugin();
 Plugin process_plugin();
+Plugin project_trust_plugin();
 Plugin pwsh_local_plugin();
 Plugin pwsh_sandbox_plugin();
 Plugin reference_command_plugin();
@@ -119,7 +123,11 @@ Plugin tool_terminal_plugin();
 Plugin tool_todo_plugin();
 Plugin tool_web_plugin();
 Plugin tools_plugin();
+<<<<<<< HEAD
 Plugin turn_checkpoints_plugin();
+=======
+Plugin trust_command_plugin();
+>>>>>>> ec10642 (Add permission rules, lasting answers, presets and project trust)
 Plugin user_approval_plugin();
 Plugin user_questions_plugin();
 Plugin web_plugin();
@@ -180,11 +188,15 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"logged-context", logged_context_plugin},
     {"memory", memory_plugin},
     {"models-command", models_command_plugin},
+    {"permission-presets", permission_presets_plugin},
+    {"permission-rules", permission_rules_plugin},
+    {"permissions-command", permissions_command_plugin},
     {"persona", persona_plugin},
     {"plan-mode", plan_mode_plugin},
     {"presets-command", presets_command_plugin},
     {"prices", prices_plugin},
     {"process-plugin", process_plugin},
+    {"project-trust", project_trust_plugin},
     {"pwsh-local", pwsh_local_plugin},
     {"pwsh-sandbox", pwsh_sandbox_plugin},
     {"reference-command", reference_command_plugin},
@@ -244,7 +256,11 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-todo", tool_todo_plugin},
     {"tool-web", tool_web_plugin},
     {"tools", tools_plugin},
+<<<<<<< HEAD
     {"turn-checkpoints", turn_checkpoints_plugin},
+=======
+    {"trust-command", trust_command_plugin},
+>>>>>>> ec10642 (Add permission rules, lasting answers, presets and project trust)
     {"user-approval", user_approval_plugin},
     {"user-questions", user_questions_plugin},
     {"web", web_plugin},

@@ -129,6 +129,15 @@ const scenarios = {
     await dsh.close();
   },
 
+  async lastingApprovals() {
+    const verdicts = ["project", "project"];
+    const dsh = await start({ patches, onApproval: () => verdicts.shift() });
+    await dsh.run("Install the linter.");
+    await dsh.run("Install the linter.");
+    assert.equal(verdicts.length, 1);
+    await dsh.close();
+  },
+
   async whatCannotBeSent(dsh) {
     await fails(dsh.run("é".repeat(32 << 20)), "TOO_LARGE");
     await fails(

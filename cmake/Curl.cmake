@@ -12,4 +12,4 @@ list(REMOVE_DUPLICATES unused)
 list(TRANSFORM unused REPLACE " (.+)" "-Wl,--defsym=\\1=dsh_unused_curl_feature")
 
 add_library(dsh_curl INTERFACE)
-target_link_libraries(dsh_curl INTERFACE ${curl_archives} ${unused})
+target_link_libraries(dsh_curl INTERFACE ${curl_archives} ${unused} -Wl,--wrap=OPENSSL_init_ssl)

@@ -11,6 +11,15 @@
 #include "base/os/system.h"
 #include "base/text.h"
 
+// curl starts OpenSSL at once, which takes a fifth of start-up and of memory, though a local model never needs it.
+// OpenSSL starts itself on first use, so cmake/Curl.cmake routes that one call here.
+static bool curl_is_starting = false;
+int start_openssl(uint64_t options, const void* settings) asm("__real_OPENSSL_init_ssl");
+int start_openssl_if_needed(uint64_t options, const void* settings) asm("__wrap_OPENSSL_init_ssl");
+int start_openssl_if_needed(uint64_t options, const void* settings) {
+  return curl_is_starting ? 1 : start_openssl(options, settings);
+}
+
 namespace dsh {
 namespace {
 
@@ -174,7 +183,9 @@ struct Transfer {
 class HttpClient::Pool {
  public:
   Pool() {
+    curl_is_starting = true;
     curl_global_init(CURL_GLOBAL_DEFAULT);
+    curl_is_starting = false;
     multi_ = curl_multi_init();
     curl_multi_setopt(multi_, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(multi_, CURLMOPT_SOCKETDATA, this);

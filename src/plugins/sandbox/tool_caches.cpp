@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "base/bytes.h"
+#include "base/crc.h"
 #include "base/os/file.h"
 #include "base/os/system.h"
+#include "plugins/session/paths.h"
 
 namespace dsh {
 namespace {
@@ -38,7 +39,8 @@ std::vector<Redirect> redirects() {
 }  // namespace
 
 std::string tool_cache_for(const std::string& home, const std::string& workspace) {
-  return fmt::format("{}/{}/{}", home, tool_caches_folder, sha256_hex(workspace).substr(0, 16));
+  return fmt::format("{}/{}/{:.200}{:08x}", home, tool_caches_folder, project_to_file_name(workspace),
+                     extend_crc(0, workspace));
 }
 
 void use_tool_cache(Confined& confined, const std::string& cache, const std::vector<std::string>& left_alone) {

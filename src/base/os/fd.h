@@ -29,6 +29,8 @@ class Fd {
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
   void reset();
+  // The caller now closes it.
+  int release() { return std::exchange(fd_, -1); }
   void set_nonblocking() const;
 
   // Appends what one read gives. A failed read counts as the end.

@@ -6,7 +6,8 @@
 #include "plugins/agent/agents.h"
 #include "plugins/fs/fs.h"
 #include "plugins/llm/llm.h"
-#include "plugins/sandbox/policy.h"
+#include "plugins/permissions/permission_presets.h"
+#include "plugins/permissions/permissions.h"
 #include "plugins/shell/shell.h"
 
 namespace dsh {
@@ -24,6 +25,11 @@ class Checkup {
     note_failure(co_await attempt(check_model()));
     report_ += "\nSandbox\n";
     note_failure(co_await attempt(check_sandbox(std::move(stop))));
+    // Rules that cannot be read deny every call.
+    if (auto* permissions = ctx_.find<Permissions>()) {
+      if (const auto listed = permissions->manage("list", launch_.cwd, nullptr); !listed)
+        note_failure(Failed(listed.error()));
+    }
     co_await print_text(report_);
     co_return healthy_ ? 0 : 1;
   }
@@ -75,7 +81,7 @@ class Checkup {
     auto* sandbox = ctx_.find<Sandbox>();
     const auto* policies = ctx_.find<SandboxPolicy>();
     if (!sandbox || !policies) co_return co_await fail("MISSING_SERVICE", "sandbox or sandboxPolicy is not active");
-    const Policy policy = policies->for_folder(launch_.cwd);
+    const Policy policy = policy_for_new_session(ctx_, *policies, launch_.cwd);
     add("mode", name_of(policy.mode));
     const Confined confined = co_await sandbox->confine(policy, {});
     add("backend", fmt::format("{}{}", confined.backend, confined.gaps.empty() ? "" : " (partial)"));

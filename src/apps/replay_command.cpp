@@ -10,9 +10,9 @@
 #include "plugins/agent/agents.h"
 #include "plugins/approval/approval.h"
 #include "plugins/fs/fs.h"
+#include "plugins/permissions/permission_presets.h"
 #include "plugins/presets/presets.h"
 #include "plugins/replay/rerun.h"
-#include "plugins/sandbox/policy.h"
 #include "plugins/session/sessions.h"
 #include "plugins/shell/shell.h"
 
@@ -77,11 +77,14 @@ struct Replayer {
   SandboxPolicy& policies;
 
   Result<> check_confined(const std::string& scratch, const std::string& own_folder) const {
-    const Policy policy = policies.for_folder(scratch);
+    const Policy policy = policy_for_new_session(ctx, policies, scratch);
     const bool is_temporary = os::is_within(own_folder, "/tmp") ||
                               os::is_within(own_folder, DSH_TRY(os::real_path(os::temporary_directory())));
     std::string gap;
     if (is_temporary && os::status(own_folder)) gap = "the sandbox lets commands write in the temporary folder";
+    for (const std::string& root : policy.further_roots) {
+      if (os::is_within(own_folder, root) || os::is_within(root, own_folder)) gap = "writableRoots has " + root;
+    }
     if (policy.workspace != scratch) gap = "the sandbox has a fixed workspaceRoot";
     if (policy.mode == SandboxMode::danger_full_access) gap = "the sandbox is off";
     if (policy.mode == SandboxMode::read_only) gap.clear();
@@ -181,7 +184,8 @@ Result<> apply(Context& ctx, const Config& config, Apps& apps, Sessions& session
 }  // namespace
 
 Plugin replay_command_plugin() {
-  return define_plugin<apply>({.optional = true, .finds = {Approval::key, Fs::key, Sandbox::key, Shell::key}});
+  return define_plugin<apply>(
+      {.optional = true, .finds = {Approval::key, Fs::key, PermissionPresets::key, Sandbox::key, Shell::key}});
 }
 
 }  // namespace dsh

@@ -5,6 +5,7 @@
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
 #include "plugins/network/ports.h"
+#include "plugins/permissions/permission_presets.h"
 
 namespace dsh {
 namespace {
@@ -42,7 +43,7 @@ struct SandboxCommand {
     if (!words) co_return 0;
     if (words->empty()) co_return fail("USAGE", "give a command, as in: dsh sandbox -- npm test");
     co_await options.apply(ctx);
-    Policy policy = policies.for_folder(launch.cwd);
+    Policy policy = policy_for_new_session(ctx, policies, launch.cwd);
     if (mode) policy.mode = co_await from_json<SandboxMode>(Json(*mode));
     for (const std::string& port : exposed) co_await expose(policy, port, stop);
 
@@ -75,7 +76,8 @@ Result<> apply(Context& ctx, Apps& apps, SandboxPolicy& policies, Subprocess& su
 }  // namespace
 
 Plugin sandbox_command_plugin() {
-  return define_plugin<apply>({.optional = true, .finds = {AllowedHosts::key, SandboxPorts::key, SandboxProxy::key}});
+  return define_plugin<apply>(
+      {.optional = true, .finds = {AllowedHosts::key, PermissionPresets::key, SandboxPorts::key, SandboxProxy::key}});
 }
 
 }  // namespace dsh

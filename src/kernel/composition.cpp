@@ -45,10 +45,11 @@ struct Include {
   void describe(Fields& fields) { fields.required("path", path); }
 };
 
-Row* find_row(std::vector<Row>& rows, std::string_view id) {
-  for (Row& row : rows) {
+template <class Rows>
+auto find_row(Rows& rows, std::string_view id) -> decltype(rows.data()) {
+  for (auto& row : rows) {
     if (row.id == id) return &row;
-    if (Row* inner = find_row(row.children, id)) return inner;
+    if (auto* inner = find_row(row.children, id)) return inner;
   }
   return nullptr;
 }
@@ -210,6 +211,8 @@ Result<> Composition::insert(const Document& rows, const std::string& layer, con
   if (const Checked script = find_script(rows.value)) return rows.error(*script);
   return Patcher(layer, folder).insert(rows_, rows);
 }
+
+const Row* Composition::find(std::string_view id) const { return find_row(rows_, id); }
 
 std::string Composition::dump() const {
   std::string out;

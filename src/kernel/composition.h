@@ -39,6 +39,8 @@ class Composition {
   Result<> insert(const Document& rows, const std::string& layer, const std::string& folder);
 
   const std::vector<Row>& rows() const { return rows_; }
+  // The row that a patch entry with this id changes, or null.
+  const Row* find(std::string_view id) const;
   // YAML, with each row's layers in a comment.
   std::string dump() const;
 

@@ -143,3 +143,25 @@ def test_the_default_preset(dsh):
     assert codes(dsh.use(write("a", "x"))) == [None]
     dsh.write_home("settings.yaml", "permission: {defaultPreset: readonly}")
     assert 'no permission preset "readonly"' in dsh.task("Go.", expect=1).err
+
+
+def test_doctor_and_sandbox_go_by_the_default_preset(dsh):
+    dsh.write_home("settings.yaml", "permission: {defaultPreset: read-only}")
+    assert dsh.run("sandbox", "--", "touch", "a").code == 1 and not (dsh.work / "a").exists()
+    dsh.write_home("settings.yaml", "permission: {defaultPreset: danger-full-access}")
+    report = dsh.run("doctor").out
+    assert "mode      danger-full-access" in report and "enforced" not in report
+
+
+@pytest.mark.parametrize("turn", [1, 2])
+@pytest.mark.parametrize("preset", ["locked", "workspace-write"])
+def test_a_rewind_does_not_widen_a_session(dsh, preset, turn):
+    presets = "{locked: {sandbox: read-only, approval: never}}"
+    dsh.write_home("settings.yaml", f"permission: {{defaultPreset: danger-full-access, presets: {presets}}}")
+    sdk = Sdk(dsh)
+    sdk.run()
+    sdk.run()
+    command(sdk, f"/permission {preset}")
+    fork = sdk.call("session/rewind", sessionId="s", turn=turn)["sessionId"]
+    assert sdk.call("session/get", sessionId=fork)["permissionPreset"] == preset
+    sdk.finish()

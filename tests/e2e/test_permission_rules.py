@@ -5,7 +5,8 @@ import os
 
 import pytest
 
-from harness import bash, call
+from harness import ROOT, bash, call
+from sandboxes import need_bubblewrap
 from servers import Server
 from tooling import after, codes, edit, glob, grep, make_files, read, write
 
@@ -90,7 +91,7 @@ def test_deny_wins_then_ask_then_allow(dsh):
 
 def test_a_deny_rule_holds_without_a_sandbox_and_by_tool(dsh):
     dsh.env["DSH_PERMISSION_MODE"] = "danger-full-access"
-    rules(dsh, 'deny: {tool: "wri*"}')
+    rules(dsh, 'deny: {tool: "Wri*"}')
     assert codes(dsh.use(write("a", "x"), bash("true"))) == [DENIED, None]
 
 
@@ -110,6 +111,38 @@ def test_path_rules_follow_links_and_dots_in_every_file_tool(dsh):
     assert codes(results) == [DENIED] * len(refused)
     assert found.text == "Found 1 match.\n\nsrc/open\nLine 1: token 3\n"
     assert (listed.text, rooted.text) == ("src/open", "No files found.")
+
+
+@pytest.mark.parametrize("effect", ["deny", "ask"])
+def test_a_search_tells_nothing_of_a_file_under_a_rule(dsh, effect):
+    make_files(dsh.work, {"text.pem": "token\n", "binary.pem": b"token\n" + b"x\n" * 50_000 + b"\0"})
+    rules(dsh, f'{effect}: {{path: "*.pem"}}')
+    (found,) = dsh.use(grep("token"))
+    assert found.code is None and "pem" not in found.text and "binary" not in found.text
+
+
+def test_a_denied_host_is_denied_with_a_last_dot_too(dsh):
+    rules(dsh, "deny: {host: bad.test}")
+    with Server() as server:
+        server.be_proxy_of(dsh)
+        (result,) = dsh.use(bash("curl -sS -m 60 http://bad.test./"), args=["--allow-host", "*"])
+        assert "forbids it" in result.text and not server.tunnels
+
+
+def test_an_ask_rule_does_not_lift_a_plugins_denial(dsh):
+    rules(dsh, "ask: {command: id}")
+    script = str(ROOT / "examples/process-plugin/deny_commands.py")
+    config = {"command": "python3", "args": [script], "options": {"phrases": ["id"]}}
+    dsh.patch({"insert": [{"id": "own", "name": "process-plugin", "config": config}]})
+    assert codes(dsh.use(bash("id"))) == [DENIED]
+
+
+def test_a_bare_name_covers_no_workspace_for_lying_below_it(dsh):
+    make_files(dsh.work, {"open": "", "deep/work/file": ""})
+    make_files(dsh.user_home, {"work/file": ""})
+    rules(dsh, "deny: {path: work}")
+    results = dsh.use(bash("true"), read("open"), read("deep/work/file"), read("~/work/file"))
+    assert codes(results) == [None, None, DENIED, DENIED]
 
 
 def test_an_allowed_path_does_not_stretch(dsh):
@@ -140,6 +173,33 @@ def test_host_rules(dsh, lines, args, reached):
     assert [each["host"] for each in decisions(dsh)] == [f"127.0.0.1:{server.port}"] * (len(lines) == 1)
 
 
+@pytest.mark.parametrize("effect", ["deny", "ask"])
+def test_a_host_rule_closes_the_port_that_allow_host_forwards(dsh, effect):
+    need_bubblewrap()
+    with Server() as server:
+        fetch = bash(f"curl -s -m 60 http://localhost:{server.port}/")
+        dsh.script(fetch, after(lambda: manage(dsh, "add", "project", f"{effect}: {{host: localhost}}"), fetch))
+        run = dsh.task("--allow-host", f"localhost:{server.port}", "Go.")
+        assert len(server.seen) == 1 and f"localhost:{server.port} was not contacted" in run.err
+
+
+@pytest.mark.parametrize("tool, code", [('"*"', UNAPPROVED), ("sandbox_port", None)])
+def test_only_a_rule_that_names_the_tool_opens_a_port(dsh, tool, code):
+    rules(dsh, f"allow: {{tool: {tool}}}")
+    with Server() as server:
+        assert codes(dsh.use(call("sandbox_port", action="forward", port=server.port))) == [code]
+
+
+@pytest.mark.parametrize("name", ["permissions.yaml", "settings.yaml", "cordis.patch.yml"])
+def test_a_link_into_the_workspace_does_not_let_the_model_configure_dsh(dsh, name):
+    need_bubblewrap()
+    make_files(dsh.work, {"dotfiles/file": "# Mine\n"})
+    dsh.home.mkdir()
+    (dsh.home / name).symlink_to(dsh.work / "dotfiles/file")
+    dsh.use(bash("echo '# Other' > dotfiles/file; rm dotfiles/file; mv dotfiles aside"))
+    assert (dsh.home / name).read_text() == "# Mine\n"
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -153,6 +213,9 @@ def test_host_rules(dsh, lines, args, reached):
         "- allow: {command: a; b}",
         "- deny: {command: a | b}",
         "- deny: {host: 'https://example.com/'}",
+        "- deny: {path: '*.{pem,key}'}",
+        "- ask: {path: $HOME/notes}",
+        lambda path: path.write_text("#" * (1 << 20) + "\n"),
         os.mkfifo,
         lambda path: path.symlink_to("gone"),
     ],
@@ -163,6 +226,12 @@ def test_rules_that_cannot_be_read_deny_until_they_are_mended(dsh, content):
     content(path) if callable(content) else path.write_text(content)
     broken, mended = dsh.use(bash("touch a"), after(path.unlink, bash("touch b")))
     assert (broken.code, mended.code, os.listdir(dsh.work)) == (DENIED, None, ["b"]) and str(path) in broken.text
+
+
+def test_doctor_finds_rules_that_cannot_be_read(dsh):
+    path = rules(dsh, "deny: {comand: rm}")
+    run = dsh.run("doctor")
+    assert run.code == 1 and str(path) in run.out
 
 
 def test_a_change_counts_from_the_next_call(dsh):

@@ -55,13 +55,15 @@ def test_a_path_that_the_command_works_out_cannot_reach_the_real_folder(dsh):
     assert verdicts(dsh, session, expect=1) == ["different"] and (dsh.work / "effects").read_text() == "once\n"
 
 
-@pytest.mark.parametrize("gap", ["mode", "root", "shell", "temporary"])
+@pytest.mark.parametrize("gap", ["mode", "preset", "root", "further-root", "shell", "temporary"])
 def test_a_replay_that_the_sandbox_cannot_confine_is_refused(dsh, gap):
     with tempfile.TemporaryDirectory(dir="/tmp") as temporary:
         dsh.script(bash("echo fine"))
         session = dsh.task("Go.", cwd=temporary if gap == "temporary" else dsh.work).session
         rows = {
             "mode": [{"id": "sandbox-policy", "config": {"mode": "danger-full-access"}}],
+            "preset": [{"id": "permission", "merge": {"defaultPreset": "danger-full-access"}}],
+            "further-root": [{"id": "sandbox-policy", "config": {"writableRoots": [str(dsh.work)]}}],
             "root": [{"id": "sandbox-policy", "config": {"workspaceRoot": str(dsh.work)}}],
             "shell": [{"id": "bash-sandbox", "disabled": True}, {"insert": [{"id": "bare", "name": "bash-local"}]}],
         }

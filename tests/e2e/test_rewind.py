@@ -8,6 +8,7 @@ import signal
 import sqlite3
 import stat
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -259,6 +260,27 @@ def test_what_was_not_saved_is_never_deleted_or_replaced(dsh):
         "pipe": "changed, but not a file",
     }
     assert {name for name in after if state(dsh.work).get(name) != after[name]} == {".gitignore"}
+
+
+def test_what_was_moved_out_of_an_uncovered_place_is_not_deleted(dsh, backend):
+    fill(dsh.work, {".gitignore": "/data\n*.log\n", "big.log": "x" * 100_000, "src/a": "a", "sub/.git/HEAD": "h"})
+    fill(dsh.work, {f"data/{n}": f"precious {n}" for n in range(40)})
+    (dsh.work / "sub/.git/refs").mkdir()
+    if subprocess.check_output(["stat", "-c", "%W", dsh.work]).strip() == b"0":
+        pytest.skip("this file system keeps no time of birth")
+    time.sleep(0.05)  # The clock for files is coarse.
+    turn(
+        dsh,
+        "set -e; mkdir new; mv data/0 new; touch new/made; cp -p data/1 copy; ln data/2 twin; mv data dataset;"
+        "mv big.log notes; mv sub/.git sub/aside; mv src lib",
+    )
+    after = state(dsh.work)
+
+    assert reasons(rewind(dsh, "--yes")["conflicts"]) == {
+        **dict.fromkeys(["dataset/", "new/0", "notes", "sub/aside/"], "moved here from a place that is not covered"),
+        "new/": "it holds something that stays",
+    }
+    assert after.keys() ^ state(dsh.work).keys() == {"new/made", "copy", "twin", "lib", "lib/a", "src", "src/a"}
 
 
 def test_limits_leave_out_the_deepest_and_largest(dsh):

@@ -89,6 +89,7 @@ def test_an_untrusted_patch_cannot_stop_the_start_nor_a_trusted_one_its_revoking
         ([{"id": "llm-deepseek", "config": {"apiKeyEnv": "OTHER"}}], "apiKeyEnv"),
         ([{"id": "sandbox-policy", "merge": {"mode": "danger-full-access"}}], "mode"),
         ([{"id": "permission", "merge": {"defaultPreset": "danger-full-access"}}], "defaultPreset"),
+        ([{"id": "tmux-context", "merge": {"tmuxPath": "/bin/true"}}], "tmuxPath"),
         ([{"id": "permission-rules", "disabled": True}], "disabled"),
         ([{"id": "tool-bash", "isolate": {"approval": True}}], "isolate"),
         ([{"id": "preset-standard", "config": [{"name": "bash-local"}]}], "a group"),
@@ -131,6 +132,13 @@ def test_what_trust_cannot_cover_is_refused(dsh):
     bring(dsh, PERSONA)
     (dsh.work / ".dsh/plugins").symlink_to(dsh.user_home)
     assert "through a link" in trust(dsh, expect=1)
+
+
+@pytest.mark.parametrize("count, size", [(1000, 0), (2, 9 << 20)])
+def test_plugins_past_the_limits_are_refused(dsh, count, size):
+    bring(dsh, PERSONA)
+    make_files(dsh.work, {f".dsh/plugins/{n}": bytes(size) for n in range(count)})
+    assert "TOO_LARGE" in trust(dsh, expect=1)
 
 
 def test_a_session_elsewhere_does_not_load_that_folders_patch(dsh):

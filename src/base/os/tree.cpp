@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <climits>
@@ -183,6 +184,22 @@ Result<std::vector<Node>> Tree::list(const std::string& folder, size_t most) con
 
 Result<std::pair<Node, std::string>> Tree::read(const std::string& path, size_t max_bytes) const {
   return DSH_TRY(Place::of(root_, path)).read(max_bytes);
+}
+
+std::optional<int64_t> Tree::untouched_since(const std::string& path) const {
+  const Result<Place> place = Place::of(root_, path);
+  struct statx info{};
+  if (!place ||
+      statx(place->folder.get(), place->name.c_str(), AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &info) !=
+          0 ||
+      (info.stx_mask & STATX_BTIME) == 0)
+    return {};
+  const auto milliseconds = [](const statx_timestamp& time) {
+    return nanoseconds({time.tv_sec, time.tv_nsec}) / 1'000'000;
+  };
+  if (S_ISDIR(info.stx_mode)) return milliseconds(info.stx_btime);
+  if (info.stx_nlink > 1) return {};
+  return std::max(milliseconds(info.stx_btime), milliseconds(info.stx_mtime));
 }
 
 Result<> Tree::replace(const std::string& path, const NodeContent& expected, const NodeContent& wanted) const {

@@ -2,6 +2,8 @@
 // through a symbolic link or out of it. Calls block, and errors carry the codes of `errno_error`.
 #pragma once
 
+#include <optional>
+
 #include "base/os/fd.h"
 
 namespace dsh::os {
@@ -36,6 +38,9 @@ class Tree {
   Result<std::vector<Node>> list(const std::string& folder, size_t most) const;
   // The node is as it was after the read. Fails with TOO_LARGE beyond `max_bytes`.
   Result<std::pair<Node, std::string>> read(const std::string& path, size_t max_bytes) const;
+  // When a folder was made, or a file made or last written, in ms since 1970. A move leaves that as it is, and no
+  // program can set it back. Nothing if the file system keeps no such time, or the file has other names too.
+  std::optional<int64_t> untouched_since(const std::string& path) const;
   // In one step, so a crash leaves one or the other. Only an empty folder can go. Fails with CHANGED.
   Result<> replace(const std::string& path, const NodeContent& expected, const NodeContent& wanted) const;
 

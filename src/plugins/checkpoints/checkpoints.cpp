@@ -17,6 +17,7 @@ constexpr int64_t batch_bytes = 2 << 20;
 constexpr size_t batch_files = 2000;
 constexpr Millis lock_patience{30'000};
 constexpr Millis lock_interval{5};
+constexpr int64_t file_clock_lag_ms = 20;
 
 void apply(Context& ctx, const Checkpoints::Config& config, Worlds& worlds, Sandbox& sandbox, Launch& launch) {
   auto& checkpoints = ctx.provide<Checkpoints>(config, worlds, sandbox, launch.home);
@@ -166,6 +167,25 @@ Task<> Checkpoints::copy_in(World& world, std::string root, Snapshot since, int6
     co_await use([&](Store& store) { return store.fill(since.workspace, rest.first(count), fetched.bytes); });
     rest = rest.subspan(count);
   }
+}
+
+Task<std::set<std::string>> Checkpoints::older_than(const Claim& claim, std::vector<std::string> paths, int64_t time_ms,
+                                                    Stop stop) {
+  std::set<std::string> older;
+  for (std::span<const std::string> rest = paths; !rest.empty();) {
+    const std::span<const std::string> batch = rest.first(std::min(rest.size(), batch_files));
+    rest = rest.subspan(batch.size());
+    Packer wanted;
+    for (const std::string& path : batch) wanted.text(path);
+    const std::shared_ptr<World> world = co_await worlds_.acquire(claim.policy, stop);
+    const auto found = co_await world->call(Ages{{claim.policy.workspace}}, stop, {}, wanted.take());
+    Unpacker times(found.bytes);
+    for (const std::string& path : batch) {
+      if (const int64_t since = times.number(); since != 0 && since < time_ms - file_clock_lag_ms) older.insert(path);
+    }
+    co_await times.finish();
+  }
+  co_return older;
 }
 
 Task<> Checkpoints::replace(const Claim& claim, Change change, Stop stop) {

@@ -76,6 +76,9 @@ class Checkpoints {
   Task<Claim> claim(Policy policy, Stop stop);
   // Drops nothing, whatever the quota.
   Task<checkpoint::Snapshot> scan(const Claim& claim, Stop stop);
+  // Those of the paths whose files are known to be from before that time, and so have only been moved since.
+  Task<std::set<std::string>> older_than(const Claim& claim, std::vector<std::string> paths, int64_t time_ms,
+                                         Stop stop);
   // Fails, and leaves the path alone, unless it is still as `change.before` says.
   Task<> replace(const Claim& claim, checkpoint::Change change, Stop stop);
   // What the sandbox has quarantined of that work.

@@ -42,6 +42,25 @@ class Planner {
     return {};
   }
 
+  // A move is taken back by removing one name and restoring the other. Without the second, the only copy would go.
+  void keep_moved_in(const std::set<std::string>& older) {
+    std::set<int64_t> restored;
+    for (const auto& [path, step] : steps_) restored.insert(step.after.content);
+    for (const std::string& path : older) {
+      const auto step = steps_.find(path);
+      if (step == steps_.end() || step->second.before.kind == NodeKind::folder ||
+          restored.contains(step->second.before.content))
+        continue;
+      std::string moved = path;
+      while (older.contains(std::string(folder_of(moved)))) moved.resize(folder_of(moved).size());
+      const auto top = steps_.find(moved);
+      if (top == steps_.end()) continue;
+      keep(top->second, "moved here from a place that is not covered");
+      steps_.erase(top);
+      steps_.erase(steps_.lower_bound(moved + '/'), steps_.lower_bound(moved + static_cast<char>('/' + 1)));
+    }
+  }
+
   Result<Plan> finish() {
     DSH_TRY(keep_occupied_folders());
     for (auto step = steps_.begin(); step != steps_.end();) {
@@ -90,11 +109,21 @@ class Planner {
 
 }  // namespace
 
-Result<Plan> plan_reversal(Store& store, Snapshot now, std::span<const Change> history) {
+std::vector<std::string> Plan::removed_paths() const {
+  std::vector<std::string> paths;
+  for (const auto& [path, before, after] : steps) {
+    if (before.kind != NodeKind::absent && before.kind != after.kind) paths.push_back(path);
+  }
+  return paths;
+}
+
+Result<Plan> plan_reversal(Store& store, Snapshot now, std::span<const Change> history,
+                           const std::set<std::string>& older) {
   StringMap<std::vector<const Change*>> by_path;
   for (auto change = history.rbegin(); change != history.rend(); ++change) by_path[change->path].push_back(&*change);
   Planner planner(store, now);
   for (const auto& [path, changes] : by_path) DSH_TRY(planner.take_back(path, changes));
+  planner.keep_moved_in(older);
   return planner.finish();
 }
 

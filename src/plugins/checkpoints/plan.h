@@ -20,10 +20,14 @@ struct Plan {
   std::vector<Change> steps;  // From what is there now, in order of path.
   std::vector<Remark> conflicts;
   std::vector<Remark> not_covered;
+
+  std::vector<std::string> removed_paths() const;
 };
 
 // `history` is oldest first. No step replaces what the store does not hold, or what somebody else has changed.
-Result<Plan> plan_reversal(Store& store, Snapshot now, std::span<const Change> history);
+// `older` are paths to remove whose files were there before the history began, under some other name.
+Result<Plan> plan_reversal(Store& store, Snapshot now, std::span<const Change> history,
+                           const std::set<std::string>& older);
 
 // The steps in an order that the file system allows, with read-only folders opened for as long as it takes.
 std::vector<Change> in_working_order(std::span<const Change> steps);

@@ -129,6 +129,11 @@ struct Fetch {
   void describe(Fields& fields) { fields.required("root", root); }
 };
 
+// Attached: paths. Attached to the reply, for each: `os::Tree::untouched_since`, or 0 if that is not known.
+struct Ages : Fetch {
+  static constexpr std::string_view method = "checkpoint/ages";
+};
+
 // Attached: a path, the entry and bytes that it must have, and those that it gets.
 struct Replace : Fetch {
   static constexpr std::string_view method = "checkpoint/replace";

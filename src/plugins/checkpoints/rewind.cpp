@@ -5,8 +5,10 @@
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
+#include "plugins/approval/approval.h"
 #include "plugins/checkpoints/checkpoints.h"
 #include "plugins/checkpoints/unified_diff.h"
+#include "plugins/sandbox/mode_chosen.h"
 #include "plugins/sandbox/policy.h"
 
 namespace dsh {
@@ -72,13 +74,14 @@ std::string note_on(const RewindReport& report) {
 }
 
 void apply(Context& ctx, Checkpoints& checkpoints, Sessions& sessions, SandboxPolicy& policies) {
-  ctx.provide<Rewind>(checkpoints, sessions, policies);
+  ctx.provide<Rewind>(ctx, checkpoints, sessions, policies);
 }
 
 }  // namespace
 
 struct Rewind::Turn {
   int number = 0;
+  int64_t started_ms = 0;
   std::string prompt;
   std::vector<std::string> writing_replies;  // Their ids. One is the key of the turn's mark.
   std::optional<Mark> mark;
@@ -159,7 +162,7 @@ Task<Rewind::Timeline> Rewind::read(std::string id) {
   const auto writes = [&](const ToolCallBlock* call) { return checkpoints_.may_write(call->name); };
   const auto on_header = [&](const SessionHeader& header) { timeline.policy = policies_.for_folder(header.cwd); };
   co_await sessions_.read(id, on_header, [&](const SessionEvent& event) {
-    if (const auto* start = event.as<logged::TurnStart>()) timeline.turns.push_back({start->turn});
+    if (const auto* start = event.as<logged::TurnStart>()) timeline.turns.push_back({start->turn, event.time});
     const Message* message = message_of(event);
     if (!message || event.replaces || timeline.turns.empty()) return;
     Turn& turn = timeline.turns.back();
@@ -254,14 +257,22 @@ Task<Rewind::Prepared> Rewind::prepare(std::string id, RewindRequest request, St
     prepared.claim = co_await checkpoints_.claim(timeline.policy, stop);
     prepared.now = co_await checkpoints_.scan(prepared.claim, stop);
   }
+  Plan plan;
   co_await checkpoints_.use([&](Store& store) -> Result<> {
     if (!request.undo) history = DSH_TRY(timeline.history(store, turns, prepared.now.generation, report.warnings));
-    Plan plan = DSH_TRY(plan_reversal(store, prepared.now, history));
-    prepared.steps = std::move(plan.steps);
-    report.conflicts = std::move(plan.conflicts);
-    report.not_covered = std::move(plan.not_covered);
-    return request.undo ? Result<>() : add_gaps(store, prepared.now, report.not_covered);
+    plan = DSH_TRY(plan_reversal(store, prepared.now, history, {}));
+    return {};
   });
+  std::set<std::string> older;
+  if (!turns.empty())
+    older = co_await checkpoints_.older_than(prepared.claim, plan.removed_paths(), turns.front().started_ms, stop);
+  co_await checkpoints_.use([&](Store& store) -> Result<> {
+    if (!older.empty()) plan = DSH_TRY(plan_reversal(store, prepared.now, history, older));
+    return request.undo ? Result<>() : add_gaps(store, prepared.now, plan.not_covered);
+  });
+  prepared.steps = std::move(plan.steps);
+  report.conflicts = std::move(plan.conflicts);
+  report.not_covered = std::move(plan.not_covered);
 
   Packer facts;
   facts.text(id).number(report.turn).number(report.conversation ? 1 : 0).number(report.undo ? 1 : 0);
@@ -305,7 +316,7 @@ Task<> Rewind::restore(Prepared& prepared, Stop stop) {
   std::erase_if(report.files, [&](const ChangedFile& file) { return failed.contains(file.path); });
 }
 
-Task<> Rewind::fork(const Prepared& prepared) {
+Task<> Rewind::fork(const Session& session, const Prepared& prepared) {
   const RewindReport& report = prepared.report;
   const std::unique_ptr<Session> copy = co_await sessions_.fork(report.session_id, report.turn - 1, prepared.fork);
   // A prompt that was already queued then is among what is being taken back.
@@ -313,6 +324,10 @@ Task<> Rewind::fork(const Prepared& prepared) {
     if (const auto count = static_cast<int>(copy->inbox().of(target).size()); count > 0)
       copy->append(logged::InboxSpliced{.target = target, .removed_count = count, .outcome = "canceled"});
   }
+  // What the session may do is the person's choice, and no part of the conversation.
+  copy->append(ModeChosen{policies_.mode_of(session)});
+  if (auto* approval = ctx_.find<Approval>(); approval && approval->policy_of(*copy) != approval->policy_of(session))
+    approval->set_policy(*copy, approval->policy_of(session));
   co_await copy->close();
   co_await checkpoints_.use(
       [&](Store& store) { return store.share_marks(report.session_id, report.turn - 1, prepared.fork); });
@@ -348,7 +363,7 @@ Task<RewindReport> Rewind::apply(Session& session, RewindRequest request, std::s
 
   if (report.conversation && !request.undo) prepared.fork = "session-" + os::random_uuid();
   co_await restore(prepared, stop);
-  if (!prepared.fork.empty()) co_await fork(prepared);
+  if (!prepared.fork.empty()) co_await fork(session, prepared);
   if (prepared.undone) {
     report.session_id = report.conversation ? prepared.undone->session : session.id();
     // After a failure, asking again tries the rest.
@@ -369,6 +384,6 @@ Task<> Rewind::move_on(Session& left, std::string id) {
   if (log) co_await (*log)->backdate(os::now_ms() + 1);
 }
 
-Plugin rewind_plugin() { return define_plugin<apply>({.optional = true}); }
+Plugin rewind_plugin() { return define_plugin<apply>({.optional = true, .finds = {Approval::key}}); }
 
 }  // namespace dsh

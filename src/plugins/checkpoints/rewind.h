@@ -8,6 +8,7 @@
 namespace dsh {
 
 class Checkpoints;
+class Context;
 class SandboxPolicy;
 
 enum class RewindPart : uint8_t { both, files, conversation };
@@ -108,8 +109,8 @@ class Rewind {
  public:
   static constexpr std::string_view key = "rewind";
 
-  Rewind(Checkpoints& checkpoints, Sessions& sessions, SandboxPolicy& policies)
-      : checkpoints_(checkpoints), sessions_(sessions), policies_(policies) {}
+  Rewind(const Context& ctx, Checkpoints& checkpoints, Sessions& sessions, SandboxPolicy& policies)
+      : ctx_(ctx), checkpoints_(checkpoints), sessions_(sessions), policies_(policies) {}
 
   // These three change nothing, and the session may be open in another process.
   Task<std::vector<TurnSummary>> list(std::string id);
@@ -130,9 +131,10 @@ class Rewind {
   Task<Timeline> read(std::string id);
   Task<Prepared> prepare(std::string id, RewindRequest request, Stop stop);
   Task<> restore(Prepared& prepared, Stop stop);
-  Task<> fork(const Prepared& prepared);
+  Task<> fork(const Session& session, const Prepared& prepared);
   Task<> tell_model(std::string id, std::string text);
 
+  const Context& ctx_;
   Checkpoints& checkpoints_;
   Sessions& sessions_;
   SandboxPolicy& policies_;

@@ -39,6 +39,7 @@ struct NetworkConnect {
   Destination destination;
   // The host has turned out to be on this machine or a private network, so only a rule that names it can cover it.
   bool is_private = false;
+  std::string workspace;  // Where no session can be named, as on a forwarded port.
 
   void describe(Fields& fields) {
     fields.required("host", destination.host);

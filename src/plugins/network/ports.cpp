@@ -1,5 +1,6 @@
 #include "plugins/network/ports.h"
 
+#include "kernel/events.h"
 #include "kernel/plugin.h"
 
 namespace dsh {
@@ -27,25 +28,35 @@ Task<> SandboxPorts::on_world_started(const WorldStarted& started) {
     if (rule.port && rule.is_loopback()) wanted.push_back({started.policy, rule, ctx_.stop()});
   }
   for (const Forward& forward : wanted) {
-    const int port = co_await listen_in(*started.world, forward.destination, forward.stop);
+    const int port = co_await listen_in(*started.world, forward);
     if (port != forward.destination.port)
       ctx_.notice(fmt::format("in the sandbox, {} is at 127.0.0.1:{}", forward.destination.text(), port));
   }
 }
 
-Task<int> SandboxPorts::listen_in(World& world, Destination destination, Stop stop) {
+Task<int> SandboxPorts::listen_in(World& world, Forward forward) {
   os::Fd listener = co_await world.make_socket(os::IpVersion::v4);
-  const int port = co_await listen_on_same_or_any(listener, *destination.port);
-  proxy_.serve(std::move(listener), std::bind_front(&SandboxProxy::forward, &proxy_, std::move(destination)),
-               std::move(stop), world.ended());
+  const int port = co_await listen_on_same_or_any(listener, *forward.destination.port);
+  proxy_.serve(std::move(listener), std::bind_front(&SandboxPorts::leave, this, forward), forward.stop, world.ended());
   co_return port;
+}
+
+// Rules bind these connections as they do the proxy's. None says which session it is from, so nobody can be asked.
+Task<> SandboxPorts::leave(Forward forward, os::Fd connection, Stop stop) {
+  NetworkConnect event{nullptr, forward.destination, true, forward.policy.workspace};
+  const PreToolDecision decision = co_await waterfall(ctx_.scope(), event, [] { return ready(PreToolDecision()); });
+  if (decision.kind == Permit::allow || (decision.kind == Permit::ask && forward.was_chosen))
+    co_return co_await proxy_.forward(std::move(forward.destination), std::move(connection), std::move(stop));
+  const std::string refusal = fmt::format("{} was not contacted: {}", forward.destination.text(), decision.reason);
+  if (std::exchange(last_refusal_, refusal) != refusal) ctx_.notice(refusal);
 }
 
 Task<int> SandboxPorts::forward(Policy policy, Destination destination, Stop stop) {
   if (policy.mode == SandboxMode::danger_full_access) co_return fail("USAGE", "nothing confines this session");
   const std::shared_ptr<World> world = co_await worlds_.acquire(policy, stop);
-  const int port = co_await listen_in(*world, destination, stop);
-  forwards_.push_back({std::move(policy), std::move(destination), std::move(stop)});
+  Forward chosen{std::move(policy), std::move(destination), std::move(stop), true};
+  const int port = co_await listen_in(*world, chosen);
+  forwards_.push_back(std::move(chosen));
   co_return port;
 }
 

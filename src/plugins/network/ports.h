@@ -24,10 +24,12 @@ class SandboxPorts {
     Policy policy;
     Destination destination;
     Stop stop;
+    bool was_chosen = false;  // By a person, who has thereby answered any rule that asks.
   };
 
   Task<> on_world_started(const WorldStarted& started);
-  Task<int> listen_in(World& world, Destination destination, Stop stop);
+  Task<int> listen_in(World& world, Forward forward);
+  Task<> leave(Forward forward, os::Fd connection, Stop stop);
   Task<> enter(Policy policy, int port, os::Fd connection, Stop stop);
 
   Context& ctx_;
@@ -35,6 +37,7 @@ class SandboxPorts {
   AllowedHosts& hosts_;
   Worlds& worlds_;
   std::list<Forward> forwards_;  // To make again in a world that starts again.
+  std::string last_refusal_;
 };
 
 }  // namespace dsh

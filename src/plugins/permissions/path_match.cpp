@@ -67,7 +67,11 @@ PathPattern PathPattern::narrow(const std::string& pattern, const std::string& w
 }
 
 PathPattern PathPattern::wide(const std::string& pattern, const std::string& workspace) {
-  PathPattern made = narrow(is_bare_name(pattern) ? "/**/" + pattern : pattern, workspace);
+  PathPattern made = narrow(pattern, workspace);
+  if (is_bare_name(pattern)) {
+    made.workspace_ = workspace;
+    made.form_outside_ = names_in("**/" + pattern);
+  }
   const auto [base, rest] = anchored(pattern, workspace);
   const size_t glob = rest.find_first_of(glob_letters);
   const size_t plain = glob == std::string::npos ? rest.size() : rest.rfind('/', glob);
@@ -84,6 +88,7 @@ std::string PathPattern::literal(std::string_view path) {
 
 bool PathPattern::covers(std::string_view path) const {
   const std::vector<std::string> names = names_in(path);
+  if (!form_outside_.empty() && !os::is_within(path, workspace_) && starts_like(names, form_outside_)) return true;
   return std::ranges::any_of(forms_, [&](const auto& form) { return starts_like(names, form); });
 }
 

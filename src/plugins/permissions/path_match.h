@@ -30,6 +30,9 @@ class PathPattern {
   bool covers(std::string_view path) const;
 
   std::vector<std::vector<std::string>> forms_;  // Each is a list of names from the root.
+  // Kept apart, or a bare name would cover all of a workspace that happens to lie below such a folder.
+  std::vector<std::string> form_outside_;
+  std::string workspace_;
 };
 
 }  // namespace dsh

@@ -6,7 +6,6 @@
 #include "plugins/agent/per_agent.h"
 #include "plugins/approval/approval.h"
 #include "plugins/commands/commands.h"
-#include "plugins/sandbox/policy.h"
 #include "plugins/settings/settings.h"
 
 namespace dsh {
@@ -84,12 +83,20 @@ class Presets : public PermissionPresets {
     return found.empty() ? "custom" : found;
   }
 
-  // A session that has been narrowed is not widened.
+  SandboxMode first_mode(SandboxMode otherwise) override {
+    if (!default_applies(otherwise)) return otherwise;
+    const auto config = config_.get();
+    const auto preset = config->presets.find(config->default_preset);
+    return preset == config->presets.end() ? SandboxMode::read_only : preset->second.sandbox;
+  }
+
   void start(Agent& agent) {
+    const Progress& progress = agent.session().progress();
+    const SandboxMode mode = policies_.mode_of(agent.session());
+    if (progress.at.turn > 0 || !default_applies(mode)) return;
+    // A session can have been given its mode before its first turn.
+    if (progress.next_seq > 0 && first_mode(mode) > mode) return;
     const std::string name = config_.get()->default_preset;
-    if (name.empty() || agent.session().progress().at.turn > 0 || os::env("DSH_PERMISSION_MODE") ||
-        policies_.mode_of(agent.session()) == SandboxMode::read_only)
-      return;
     agent.context().spawn([this, &agent, name] -> Task<> {
       const Result<> chosen = co_await attempt(choose(agent, name));
       if (chosen) co_return;
@@ -111,6 +118,11 @@ class Presets : public PermissionPresets {
   }
 
  private:
+  bool default_applies(SandboxMode otherwise) {
+    return !config_.get()->default_preset.empty() && !os::env("DSH_PERMISSION_MODE") &&
+           otherwise != SandboxMode::read_only;
+  }
+
   Context& ctx_;
   Setting<Config> config_;
   SandboxPolicy& policies_;
@@ -132,6 +144,12 @@ Result<> apply(Context& ctx, const Config& /*config*/, Settings& settings, Sandb
 }
 
 }  // namespace
+
+Policy policy_for_new_session(const Context& ctx, const SandboxPolicy& policies, const std::string& folder) {
+  Policy policy = policies.for_folder(folder);
+  if (auto* presets = ctx.find<PermissionPresets>()) policy.mode = presets->first_mode(policy.mode);
+  return policy;
+}
 
 Plugin permission_presets_plugin() { return define_plugin<apply>({.finds = {Approval::key}}); }
 

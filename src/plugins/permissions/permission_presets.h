@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugins/agent/agent.h"
+#include "plugins/sandbox/policy.h"
 
 namespace dsh {
 
@@ -15,6 +16,11 @@ class PermissionPresets {
   virtual Task<> choose(Agent& agent, std::string name) = 0;
   // `custom` if none fits the session.
   virtual std::string current(const Agent& agent) = 0;
+  // What the default preset makes of the mode that a new session would have without it.
+  virtual SandboxMode first_mode(SandboxMode otherwise) = 0;
 };
+
+// What a new session in that folder gets.
+Policy policy_for_new_session(const Context& ctx, const SandboxPolicy& policies, const std::string& folder);
 
 }  // namespace dsh

@@ -89,7 +89,8 @@ class PermissionRules : public Permissions {
   }
 
   Task<PreToolDecision> before_connection(NetworkConnect& event, Next<PreToolDecision> next) {
-    const RuleBook::Reader reader = event.agent ? reader_of(*event.agent) : RuleBook::Reader{launch_.cwd, nullptr};
+    const std::string& workspace = event.workspace.empty() ? launch_.cwd : event.workspace;
+    const RuleBook::Reader reader = event.agent ? reader_of(*event.agent) : RuleBook::Reader{workspace, nullptr};
     std::optional<Ruled> ruled =
         judge(reader, [&] { return Action{.destination = event.destination, .is_private = event.is_private}; });
     if (!ruled) co_return co_await next();

@@ -42,6 +42,14 @@ Checked check_command(const Rule& rule) {
   return Mismatch{"command", "give plain words, and perhaps a last *; for any other command, use `exactly`"};
 }
 
+// A shell would expand these. Taken as they stand, they would leave a guard that guards nothing.
+Checked check_refused_path(const std::string& path) {
+  if (path.starts_with('$')) return Mismatch{"path", "variables are not expanded; start from /, ~ or the workspace"};
+  if (fnmatch("*{*,*}*", path.c_str(), 0) == 0)
+    return Mismatch{"path", "braces list no alternatives here; make a rule for each, or write ? for a brace"};
+  return {};
+}
+
 Checked check(const Rule& rule, const Json& written) {
   if (!written.is_object() || written.get_object().empty()) return Mismatch{"", "name a tool, command, path or host"};
   for (const auto& [key, value] : written.get_object()) {
@@ -55,6 +63,9 @@ Checked check(const Rule& rule, const Json& written) {
     if (written.get_object().size() > 1) return Mismatch{"host", "stands alone in its rule"};
     if (const auto parsed = Destination::parse_rule(*rule.host); !parsed)
       return Mismatch{"host", parsed.error().message};
+  }
+  if (rule.path && rule.effect != Permit::allow) {
+    if (Checked mismatch = check_refused_path(*rule.path)) return mismatch;
   }
   return rule.command ? check_command(rule) : Checked();
 }
@@ -72,6 +83,8 @@ bool covers_host(const Rule& rule, const Action& action) {
 
 bool surely_covers(const Rule& rule, const Action& action) {
   if (action.wider_mode && rule.sandbox < action.wider_mode) return false;
+  // A port is a way through the sandbox too.
+  if (action.destination && rule.tool != action.tool) return false;
   const bool names_command = rule.command || rule.exactly;
   if (names_command) {
     if (!action.command) return false;
@@ -136,7 +149,9 @@ std::optional<Rule> Rule::allowing(const Action& action) {
   return rule;
 }
 
-bool Rule::is_for_tool(const std::string& name) const { return !tool || fnmatch(tool->c_str(), name.c_str(), 0) == 0; }
+bool Rule::is_for_tool(const std::string& name) const {
+  return !tool || fnmatch(tool->c_str(), name.c_str(), effect == Permit::allow ? 0 : FNM_CASEFOLD) == 0;
+}
 
 bool Rule::applies_to(const Action& action) const {
   if (host) return covers_host(*this, action);

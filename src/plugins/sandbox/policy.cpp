@@ -9,20 +9,12 @@
 #include "plugins/approval/approval.h"
 #include "plugins/context/logged_context.h"
 #include "plugins/prompt/system_prompt.h"
+#include "plugins/sandbox/mode_chosen.h"
 #include "plugins/session/sessions.h"
 
 namespace dsh {
 
 namespace {
-
-struct ModeChosen {
-  static constexpr std::string_view type = "sandbox/mode";
-  static constexpr bool ignorable = true;
-
-  SandboxMode mode = SandboxMode::workspace_write;
-
-  void describe(Fields& fields) { fields.required("mode", mode); }
-};
 
 struct LastChoice : ModeChosen {
   static constexpr std::string_view key = "sandbox-mode/2";

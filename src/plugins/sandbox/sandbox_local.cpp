@@ -115,11 +115,13 @@ class LocalSandbox : public Sandbox {
     return paths;
   }
 
-  // The home, and those of its secrets that a link or a config key puts elsewhere.
+  // The home, and those of its secrets and settings that a link or a config key puts elsewhere.
   Words find_own_paths() const {
     const auto* credentials = ctx_.find<Credentials>();
     Words candidates = credentials ? credentials->files() : Words();
-    candidates.push_back(os::join_path(launch_.home, "sessions"));
+    for (const char* name : {"sessions", "checkpoints", "settings.yaml", "cordis.patch.yml", "profiles",
+                             ".agent-presets", "permissions.yaml", "permissions", "trust"})
+      candidates.push_back(os::join_path(launch_.home, name));
     Words paths{launch_.home};
     for (const std::string& path : candidates) {
       if (const auto real = os::real_path(path); real && !os::is_within(*real, launch_.home)) paths.push_back(*real);

@@ -15,11 +15,12 @@ constexpr const char* plugins_path = ".dsh/plugins";
 constexpr std::string_view process_plugin = "process-plugin";
 constexpr size_t max_bytes = 16 << 20;
 
-// What is open is listed, so that a new plugin is closed to projects until someone has thought about it.
+// What is open is listed, so that a new plugin is closed to projects until someone has thought about it. None may act
+// outside the sandbox, as `tmux-context` does.
 constexpr auto open_plugins = std::to_array<std::string_view>(
-    {"compaction-tool-result-pruner", "persona", "schedule", "system-prompt", "time-context", "tmux-context",
-     "tool-ask-user", "tool-bash", "tool-bash-persistent", "tool-fs", "tool-fs-search", "tool-goal", "tool-jobs",
-     "tool-skill", "tool-str-replace-editor", "tool-terminal", "tool-todo", "tool-web"});
+    {"compaction-tool-result-pruner", "persona", "schedule", "system-prompt", "time-context", "tool-ask-user",
+     "tool-bash", "tool-bash-persistent", "tool-fs", "tool-fs-search", "tool-goal", "tool-jobs", "tool-skill",
+     "tool-str-replace-editor", "tool-terminal", "tool-todo", "tool-web"});
 
 struct Gatherer {
   const std::string& folder;
@@ -44,14 +45,6 @@ struct Gatherer {
     return {};
   }
 };
-
-const Row* find_row(const std::vector<Row>& rows, std::string_view id) {
-  for (const Row& row : rows) {
-    if (row.id == id) return &row;
-    if (const Row* inner = find_row(row.children, id)) return inner;
-  }
-  return nullptr;
-}
 
 Failed refuse(const Document& source, std::string key, std::string_view why) {
   return source.error({std::move(key), fmt::format("{}. Endpoints, keys, modes and guards never come from a project; "
@@ -96,7 +89,7 @@ struct Checker {
   Result<> check_new_row(const Document& row) {
     DSH_TRY(allow_only(row, {"id", "name", "config", "disabled", "optional", "preset"}));
     const std::string id(string_of(member(row.value, "id")));
-    if (id.empty() || find_row(onto.rows(), id) || !own_ids.insert(id).second)
+    if (id.empty() || onto.find(id) || !own_ids.insert(id).second)
       return row.error({"id", "a project's row needs an id that no other row has"});
     const std::string_view plugin = string_of(member(row.value, "name"));
     return short_name(plugin) == process_plugin ? check_process(row.at("config")) : require_open(row, plugin);
@@ -111,7 +104,7 @@ struct Checker {
     DSH_TRY(allow_only(entry, {"id", "name", "config", "merge", "disabled"}));
     const std::string id(string_of(member(entry.value, "id")));
     if (own_ids.contains(id)) return entry.error({"id", "change this row where the patch inserts it"});
-    const Row* row = find_row(onto.rows(), id);
+    const Row* row = onto.find(id);
     return row ? require_open(entry, row->group ? "a group" : row->name) : Result<>();
   }
 };

@@ -188,6 +188,14 @@ RpcPeer::Replied<Fetch> fetch(Fetch request, std::string wanted) {
   co_return {{}, reply.take()};
 }
 
+RpcPeer::Replied<Ages> ages(Ages request, std::string wanted) {
+  const os::Tree tree = co_await os::Tree::open(request.root);
+  Packer reply;
+  for (Unpacker paths(wanted); paths.has_more();)
+    reply.number(tree.untouched_since(std::string(paths.text())).value_or(0));
+  co_return {{}, reply.take()};
+}
+
 RpcPeer::Replied<Replace> replace(Auditor& auditor, Replace request, std::string bytes) {
   Unpacker parts(bytes);
   const std::string path(parts.text());
@@ -207,6 +215,7 @@ RpcPeer::Replied<Replace> replace(Auditor& auditor, Replace request, std::string
 void serve_checkpoints(RpcPeer& peer, Auditor& auditor) {
   peer.serve<Scan>(scan);
   peer.serve<Fetch>(fetch);
+  peer.serve<Ages>(ages);
   peer.serve<Replace>(std::bind_front(replace, std::ref(auditor)));
 }
 

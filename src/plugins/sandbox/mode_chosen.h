@@ -1,0 +1,17 @@
+// The event that logs a session's sandbox mode.
+#pragma once
+
+#include "plugins/sandbox/sandbox.h"
+
+namespace dsh {
+
+struct ModeChosen {
+  static constexpr std::string_view type = "sandbox/mode";
+  static constexpr bool ignorable = true;
+
+  SandboxMode mode = SandboxMode::workspace_write;
+
+  void describe(Fields& fields) { fields.required("mode", mode); }
+};
+
+}  // namespace dsh

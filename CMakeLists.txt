@@ -33,6 +33,7 @@ target_link_libraries(dsh_base PRIVATE dsh_curl ${DSH_LIBRARIES})
 dsh_layer(kernel ON_TOP_OF base)
 dsh_layer(plugins ON_TOP_OF kernel)
 dsh_layer(apps ON_TOP_OF plugins)
+include(cmake/Web.cmake)
 
 set(CMAKE_PCH_PROLOGUE "")  # CMake's own would silence the warnings in our headers.
 set(common_headers <algorithm> <any> <chrono> <coroutine> <expected> <functional> <map> <memory> <span> <stop_token>

@@ -3,4 +3,15 @@
     - { id: session-host, name: session-host }
     - { id: api, name: api }
     - { id: api-rewind, name: api-rewind }
+    - { id: api-activity, name: api-activity }
+    - { id: api-archive, name: api-archive }
+    - { id: api-completion, name: api-completion }
+    - { id: api-inspect, name: api-inspect }
+    - { id: api-keys, name: api-keys }
+    - { id: api-overview, name: api-overview }
+    - { id: api-plugins, name: api-plugins }
+    - { id: api-presets, name: api-presets }
+    - { id: api-rules, name: api-rules }
+    - { id: api-demo, name: api-demo }
+    - { id: screens, name: screens }
     - { id: sdk-jsonrpc-server, name: sdk-jsonrpc-server }

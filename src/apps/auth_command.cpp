@@ -8,8 +8,8 @@
 #include "base/os/system.h"
 #include "kernel/plugin.h"
 #include "plugins/authorization/authorization.h"
+#include "plugins/authorization/route_keys.h"
 #include "plugins/credentials/credentials.h"
-#include "plugins/llm/llm.h"
 
 namespace dsh {
 namespace {
@@ -42,11 +42,11 @@ struct AuthCommand {
     if (action == "list" && words->size() <= 1) {
       co_await list();
     } else if (action == "add" && words->size() == 2) {
-      co_await authorization.run(
-          ctx.scope(), method.value_or(Authorization::api_key_method),
-          {co_await credential_for(words->back()), tell_user, std::bind_front(ask_secret, stop), stop});
+      co_await authorization.run(ctx.scope(), method.value_or(Authorization::api_key_method),
+                                 {co_await credential_for(llm, ctx.scope(), words->back()), tell_user,
+                                  std::bind_front(ask_secret, stop), stop});
     } else if (action == "remove" && words->size() == 2) {
-      co_await remove(co_await credential_for(words->back()));
+      co_await remove(co_await credential_for(llm, ctx.scope(), words->back()));
     } else {
       co_return fail("USAGE",
                      "that is not one of the forms below. A key is never an argument, which others can see\n{}",
@@ -55,30 +55,10 @@ struct AuthCommand {
     co_return 0;
   }
 
-  StringMap<std::string> route_keys() const {
-    StringMap<std::string> keys;
-    for (const std::string& route : llm.providers(ctx.scope())) {
-      const Result<LlmAdapter*> adapter = llm.adapter(ctx.scope(), route);
-      if (std::string name = adapter ? (*adapter)->credential_name() : ""; !name.empty()) keys[route] = std::move(name);
-    }
-    return keys;
-  }
-
-  Result<std::string> credential_for(const std::string& word) const {
-    std::string routes;
-    for (const auto& [route, name] : route_keys()) {
-      if (word == route || word == name || word + "-official" == route) return name;
-      routes += (routes.empty() ? "" : ", ") + route;
-    }
-    if (word.contains('_') && word.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") == std::string::npos)
-      return word;
-    return fail("USAGE", "give a key's name, such as EXA_API_KEY, or one of the routes that take a key: {}", routes);
-  }
-
   Task<> list() const {
     StringMap<std::string> routes_by_key;
     for (const std::string& name : co_await credentials.stored_names()) routes_by_key[name];
-    for (const auto& [route, name] : route_keys())
+    for (const auto& [route, name] : route_keys(llm, ctx.scope()))
       routes_by_key[name] += (routes_by_key[name].empty() ? "" : ",") + route;
     std::string table = fmt::format("{:<22} {:<18} SOURCE\n", "KEY", "ROUTE");
     for (const auto& [name, routes] : routes_by_key) {

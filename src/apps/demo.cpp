@@ -1,4 +1,5 @@
-// `dsh demo`: a written script plays the model, while the real tools fix a bug in a scratch copy of an example.
+// `dsh demo`, and the same for an app: a written script plays the model, while the real tools fix a bug in a scratch
+// copy of an example.
 #include "apps/apps.h"
 #include "apps/headless/task_run.h"
 #include "base/command_line.h"
@@ -6,6 +7,8 @@
 #include "base/os/file.h"
 #include "kernel/fiber.h"
 #include "plugins/agent/events.h"
+#include "plugins/api/api.h"
+#include "plugins/api/session_state.h"
 #include "plugins/replay/replay.h"
 #include "plugins/session/sessions.h"
 
@@ -35,11 +38,51 @@ struct Witness {
     if (result->error && !first_error) first_error = fmt::format("{}: {}", result->error->code, last_result);
   }
 
-  Task<StepDecision> check(PreStep& /*step*/, Next<StepDecision> next) const {
-    if (first_error) co_return fail("DEMO_FAILED", "a tool failed, so the script cannot go on. {}", *first_error);
+  Task<StepDecision> check(PreStep& step, Next<StepDecision> next) const {
+    if (first_error && step.agent.model().provider == "demo")
+      co_return fail("DEMO_FAILED", "a tool failed, so the script cannot go on. {}", *first_error);
     co_return co_await next();
   }
 };
+
+CallConfig scripted_model() { return {.provider = "demo", .model = "script"}; }
+
+Result<const Witness*> mount_script(Context& ctx, int pace_ms) {
+  Document config = DSH_TRY(parse_yaml(embedded_file(script_path).value_or(""), script_path));
+  config.value.get_object()["paceMs"] = pace_ms;
+  if (const auto script = ctx.mount(llm_replay_plugin(), {"demo-script", std::move(config)}); script->error())
+    return Failed(*script->error());
+  auto& witness = ctx.own<Witness>();
+  ctx.on<SessionAppended>(std::bind_front(&Witness::hear, &witness));
+  ctx.on<PreStep>(std::bind_front(&Witness::check, &witness));
+  return &witness;
+}
+
+struct StartDemo {
+  static constexpr std::string_view method = "demo/start";
+  static constexpr std::string_view doc = "Plays `dsh demo` in a new session.";
+  using Reply = api::SessionState;
+
+  int pace_ms = 0;
+
+  void describe(Fields& fields) {
+    fields.optional("paceMs", pace_ms, "A pause before each part of a reply.").between(0, 10'000);
+  }
+};
+
+Task<api::SessionState> start(StartDemo params, ApiClient& client) {
+  const Lease lease = co_await client.open(
+      {.may_create = true, .cwd = co_await copy_example(), .preset = std::string(SessionHeader::standard_preset)});
+  co_await mount_script(lease->agent().context(), params.pace_ms);
+  lease->agent().set_model(scripted_model());
+  co_await lease->send({TextBlock{task}}, InboxTarget::next_turn);
+  co_return api::SessionState::of(*lease.session, true);
+}
+
+Result<> add_method(Context& ctx, Api& api) {
+  DSH_TRY(api.add<StartDemo>(ctx, start));
+  return {};
+}
 
 Task<int> run(Context& ctx, TaskRun::Services services, Sessions& sessions, std::vector<std::string> args, Stop stop) {
   bool json = false;
@@ -51,19 +94,12 @@ Task<int> run(Context& ctx, TaskRun::Services services, Sessions& sessions, std:
   if (!words) co_return 0;
   if (!words->empty()) co_return fail("USAGE", "the demo takes no task; to run one: dsh --profile headless TASK");
 
-  const auto script = ctx.mount(
-      llm_replay_plugin(), {"demo-script", co_await parse_yaml(embedded_file(script_path).value_or(""), script_path)});
-  if (const auto& error = script->error()) co_return Failed(*error);
-  auto& witness = ctx.own<Witness>();
-  ctx.on<SessionAppended>(std::bind_front(&Witness::hear, &witness));
-  ctx.on<PreStep>(std::bind_front(&Witness::check, &witness));
-
+  const Witness& witness = *co_await mount_script(ctx, 0);
   const std::string folder = co_await copy_example();
   tell_user(fmt::format(
       "demo: no model is running. A replayed script plays its part, and the tools are real. The task: \"{}\"", task));
   TaskRun task_run(ctx, services, json);
-  const int exit_code =
-      co_await task_run.run(co_await sessions.create(folder), {.provider = "demo", .model = "script"}, task, {}, stop);
+  const int exit_code = co_await task_run.run(co_await sessions.create(folder), scripted_model(), task, {}, stop);
   if (exit_code == 0 && !witness.last_result.contains("all tests pass"))
     co_return fail("DEMO_FAILED", "the example's test did not pass: {}", witness.last_result);
   tell_user("demo: the scratch copy is in " + folder);
@@ -80,5 +116,6 @@ Result<> apply(Context& ctx, Apps& apps, Agents& agents, Sessions& sessions, Com
 }  // namespace
 
 Plugin demo_plugin() { return define_plugin<apply>({.optional = true}); }
+Plugin api_demo_plugin() { return define_plugin<add_method>({.optional = true}); }
 
 }  // namespace dsh

@@ -46,7 +46,7 @@ Result<Invocation> parse_invocation(std::span<const std::string> words) {
     } else if (word.starts_with('-')) {
       return fail("USAGE", "unknown option {}. To run a task: dsh --profile headless [OPTION]... TASK", word);
     } else {
-      call.command = word;
+      (word == "web" ? call.profile.name : call.command) = word;
     }
   }
   if (call.action == Action::run && call.profile.name.empty() && call.command.empty())

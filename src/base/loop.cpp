@@ -9,6 +9,7 @@
 #include <boost/asio/thread_pool.hpp>
 
 #include "base/async.h"
+#include "base/loop_context.h"
 
 namespace dsh {
 namespace asio = boost::asio;
@@ -65,6 +66,8 @@ Result<> run_loop(Task<> main) {
   current_loop = nullptr;
   return outcome;
 }
+
+asio::io_context& loop_context() { return loop().io; }
 
 void post(Callback callback) { asio::post(loop().io, std::move(callback)); }
 

@@ -19,7 +19,22 @@ void drop_unused_keys(const Context& ctx, const Row& row, Document& config) {
   }
 }
 
+Failed no_such_plugin(const Row& row, std::span<const CatalogEntry> catalog) {
+  std::vector<std::string_view> names(catalog.size());
+  std::ranges::transform(catalog, names.begin(), &CatalogEntry::name);
+  return fail("INVALID_CONFIG", "{}: name: there is no plugin \"{}\"{}", row.place, row.name,
+              text::suggestion(short_name(row.name), names));
+}
+
 }  // namespace
+
+Result<> Loader::check(const Row& row) const {
+  for (const Row& child : row.children) DSH_TRY(check(child));
+  if (row.group || row.disabled) return {};
+  const CatalogEntry* entry = find_plugin(row);
+  if (entry) DSH_TRY(entry->define().read_config(row.config));
+  return entry || unused_upstream().has_row(short_name(row.name)) ? Result<>() : no_such_plugin(row, catalog_);
+}
 
 const CatalogEntry* Loader::find_plugin(const Row& row) const {
   const auto found = std::ranges::find(catalog_, short_name(row.name), &CatalogEntry::name);
@@ -77,11 +92,7 @@ RowStatus Loader::status_of(const Row& row, bool optional) const {
   if (mounted == mounted_.end()) {
     if (unused_upstream().has_row(short_name(row.name)))
       return {row.id, off, "", "upstream's plugin has no counterpart here"};
-    std::vector<std::string_view> names(catalog_.size());
-    std::ranges::transform(catalog_, names.begin(), &CatalogEntry::name);
-    return {row.id, fatal, "INVALID_CONFIG",
-            fmt::format("{}: name: there is no plugin \"{}\"{}", row.place, row.name,
-                        text::suggestion(short_name(row.name), names))};
+    return {row.id, fatal, "INVALID_CONFIG", no_such_plugin(row, catalog_).error().message};
   }
   const Fiber& fiber = *mounted->second.fiber;
   if (fiber.state() == FiberState::active) return {row.id, active, "", ""};

@@ -33,6 +33,11 @@ class Loader {
   Task<> settle() const;
 
   std::span<const CatalogEntry> catalog() const { return catalog_; }
+  const std::vector<Row>& rows() const { return composition_.rows(); }
+  // Null if it is not built in.
+  const CatalogEntry* find_plugin(const Row& row) const;
+  // Whether the row and those below it name plugins that would take their configs. Fails with INVALID_CONFIG.
+  Result<> check(const Row& row) const;
   // From each mounted row to its plugin.
   std::vector<std::pair<const Row*, const Fiber*>> fibers() const;
 
@@ -45,7 +50,6 @@ class Loader {
     bool optional;
   };
 
-  const CatalogEntry* find_plugin(const Row& row) const;
   void mount_rows(Context& ctx, const std::vector<Row>& rows);
   RowStatus status_of(const Row& row, bool optional) const;
   void report_rows(const std::vector<Row>& rows, const RowStatus* group, bool optional,

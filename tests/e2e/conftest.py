@@ -4,13 +4,14 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("acp_client", "harness", "rpc_client")
+pytest.register_assert_rewrite("acp_client", "harness", "rpc_client", "web_stage")
 
 from acp_client import Editor  # noqa: E402
 from harness import Dsh, check_strict, say  # noqa: E402
 from model import Model  # noqa: E402
 from rpc_client import Sdk  # noqa: E402
 from sandboxes import backend, newest_backend, public_binary, user  # noqa: E402, F401
+from web_stage import browser, server, web  # noqa: E402, F401
 
 
 @pytest.fixture

@@ -18,10 +18,47 @@ class ClientMethods:
     def _invoke(self, method: str, params: Json) -> Any:
         raise NotImplementedError
 
+    def watch_activity(self) -> None:
+        """Asks for the notification `activity`, now and after each change."""
+        params: Json = {}
+        self._invoke("activity/watch", params)
+
+    def list_archives(self) -> types.ArchiveListResult:
+        """The sessions that are marked as put away."""
+        params: Json = {}
+        return cast("types.ArchiveListResult", self._invoke("archive/list", params))
+
     def read_attachment(self, attachment_id: str) -> types.AttachmentReadResult:
         """The bytes of an image that an event names."""
         params: Json = {"attachmentId": attachment_id}
         return cast("types.AttachmentReadResult", self._invoke("attachment/read", params))
+
+    def set_credential(self, name: str, *, secret: str | None = None) -> types.CredentialSetResult:
+        """Stores or removes a key, as `dsh auth` does.
+
+        :param name: A route, or a key's name.
+        :param secret: Without one, the stored key is removed.
+        """
+        params: Json = {"name": name, "secret": secret}
+        return cast("types.CredentialSetResult", self._invoke("credential/set", params))
+
+    def start_demo(self, *, pace_ms: int | None = None) -> types.SessionState:
+        """Plays `dsh demo` in a new session.
+
+        :param pace_ms: A pause before each part of a reply.
+        """
+        params: Json = {"paceMs": pace_ms}
+        return cast("types.SessionState", self._invoke("demo/start", params))
+
+    def complete_file(self, cwd: StrPath, text: str) -> types.FileCompleteResult:
+        """The files of a workspace whose paths hold these letters, in this order."""
+        params: Json = {"cwd": cwd, "text": text}
+        return cast("types.FileCompleteResult", self._invoke("file/complete", params))
+
+    def complete_folder(self, text: str) -> types.FolderCompleteResult:
+        """The folders whose paths start with this text."""
+        params: Json = {"text": text}
+        return cast("types.FolderCompleteResult", self._invoke("folder/complete", params))
 
     def list_models(self, *, providers: list[str] | None = None) -> types.ModelListResult:
         """Asks each route that has its key which models it serves.
@@ -31,15 +68,92 @@ class ClientMethods:
         params: Json = {"providers": providers}
         return cast("types.ModelListResult", self._invoke("model/list", params))
 
+    def configure_plugin(self, row: str, path: list[str], *, value: Any | None = None) -> None:
+        """Checks and stores one key of a row's config.
+
+        :param path: The key, after those of the maps around it.
+        :param value: Without one, an earlier change is taken back.
+        """
+        params: Json = {"row": row, "path": path, "value": value}
+        self._invoke("plugin/configure", params)
+
+    def list_plugins(self) -> types.PluginListResult:
+        """Every row of the profile, each after its group."""
+        params: Json = {}
+        return cast("types.PluginListResult", self._invoke("plugin/list", params))
+
+    def switch_plugin(self, row: str, disabled: bool) -> None:
+        """Turns an optional row on or off, from the next start."""
+        params: Json = {"row": row, "disabled": disabled}
+        self._invoke("plugin/switch", params)
+
     def list_presets(self) -> types.PresetListResult:
         """The presets that a new session can have."""
         params: Json = {}
         return cast("types.PresetListResult", self._invoke("preset/list", params))
 
+    def read_preset(self, preset: str) -> types.PresetReadResult:
+        """A preset's rows."""
+        params: Json = {"preset": preset}
+        return cast("types.PresetReadResult", self._invoke("preset/read", params))
+
+    def save_preset(self, preset: str, rows: str) -> None:
+        """Writes one of the user's presets. If this process has used it, the change counts from the next start.
+
+        :param rows: As YAML.
+        """
+        params: Json = {"preset": preset, "rows": rows}
+        self._invoke("preset/save", params)
+
+    def list_providers(self) -> types.ProviderListResult:
+        """The routes, and whether each has its key."""
+        params: Json = {}
+        return cast("types.ProviderListResult", self._invoke("provider/list", params))
+
     def describe(self) -> types.RpcDescribeResult:
         """This reference, as JSON Schemas."""
         params: Json = {}
         return cast("types.RpcDescribeResult", self._invoke("rpc/describe", params))
+
+    def add_rule(self, cwd: StrPath, where: str, rule: str, *, of_session: str | None = None) -> types.RuleAddResult:
+        """Adds a permission rule.
+
+        :param where: `user`, `project` or `session`.
+        :param rule: As the list shows it.
+        :param of_session: An open session, whose own rules count too.
+        """
+        params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
+        return cast("types.RuleAddResult", self._invoke("rule/add", params))
+
+    def list_rules(self, cwd: StrPath, *, of_session: str | None = None) -> types.RuleListResult:
+        """The permission rules for a workspace, remembered approvals among them.
+
+        :param of_session: An open session, whose own rules count too.
+        """
+        params: Json = {"cwd": cwd, "ofSession": of_session}
+        return cast("types.RuleListResult", self._invoke("rule/list", params))
+
+    def remove_rule(
+        self,
+        cwd: StrPath,
+        where: str,
+        rule: str,
+        *,
+        of_session: str | None = None,
+    ) -> types.RuleRemoveResult:
+        """Removes a permission rule.
+
+        :param where: `user`, `project` or `session`.
+        :param rule: As the list shows it.
+        :param of_session: An open session, whose own rules count too.
+        """
+        params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
+        return cast("types.RuleRemoveResult", self._invoke("rule/remove", params))
+
+    def describe_screen(self) -> types.ScreenDescribeResult:
+        """What a front end needs to know before it draws anything."""
+        params: Json = {}
+        return cast("types.ScreenDescribeResult", self._invoke("screen/describe", params))
 
     def create_session(
         self,
@@ -102,6 +216,11 @@ class ClientMethods:
         params: Json = {"cwd": cwd, "search": search, "offset": offset, "limit": limit}
         return cast("types.SessionListResult", self._invoke("session/list", params))
 
+    def preview_session(self, *, cwd: StrPath | None = None, preset: str | None = None) -> types.SessionPreviewResult:
+        """What a new session would start with. None is kept."""
+        params: Json = {"cwd": cwd, "preset": preset}
+        return cast("types.SessionPreviewResult", self._invoke("session/preview", params))
+
     def resume_session(
         self,
         session_id: str,
@@ -158,6 +277,11 @@ class SessionMethods:
         """
         params: Json = {"line": line, "runId": run_id}
         return cast("Result", self._invoke("command/run", params))
+
+    def archive(self, *, archived: bool | None = None) -> None:
+        """Marks a session as put away, or takes the mark off. Nothing else changes."""
+        params: Json = {"archived": archived}
+        self._invoke("session/archive", params)
 
     def cancel(self, *, keep_queue: bool | None = None, run_id: str | None = None) -> None:
         """Ends the running turn and commands. It answers before they have stopped.
@@ -227,6 +351,11 @@ class SessionMethods:
         params: Json = {"turn": turn}
         return cast("types.SessionDiffResult", self._invoke("session/diff", params))
 
+    def export(self, *, from_seq: int | None = None) -> types.SessionExportResult:
+        """A piece of the log, as `dsh sessions export` prints it."""
+        params: Json = {"fromSeq": from_seq}
+        return cast("types.SessionExportResult", self._invoke("session/export", params))
+
     def fork(
         self,
         *,
@@ -282,6 +411,7 @@ class SessionMethods:
         newest: bool | None = None,
         limit: int | None = None,
         events: types.EventDetail | None = None,
+        types: list[str] | None = None,
     ) -> types.SessionHistoryResult:
         """One page of a session's events. It opens nothing, so any session can be read.
 
@@ -290,6 +420,7 @@ class SessionMethods:
         :param newest: Take the page from the end of the range.
         :param limit: A page also ends after about 4 MB.
         :param events: `all` adds the streamed chunks and live output.
+        :param types: Only events of these types.
         """
         params: Json = {
             "fromSeq": from_seq,
@@ -297,8 +428,19 @@ class SessionMethods:
             "newest": newest,
             "limit": limit,
             "events": events,
+            "types": types,
         }
         return cast("types.SessionHistoryResult", self._invoke("session/history", params))
+
+    def stop_job(self, job_id: str) -> types.SessionJobStopResult:
+        """Asks a background job to end."""
+        params: Json = {"jobId": job_id}
+        return cast("types.SessionJobStopResult", self._invoke("session/job/stop", params))
+
+    def overview(self) -> types.SessionOverviewResult:
+        """Its to-dos, goal, jobs and use of the context. It opens nothing."""
+        params: Json = {}
+        return cast("types.SessionOverviewResult", self._invoke("session/overview", params))
 
     def prompt(self, content_blocks: Prompt) -> types.SessionPromptResult:
         """Queues a message for a turn of its own, and answers at once. An unknown id makes a session."""
@@ -346,6 +488,11 @@ class SessionMethods:
         params: Json = {"title": title}
         return cast("types.SessionRenameResult", self._invoke("session/rename", params))
 
+    def read_request(self, turn: int, step: int) -> types.SessionRequestReadResult:
+        """What the model was given at one step, before any protocol's encoding."""
+        params: Json = {"turn": turn, "step": step}
+        return cast("types.SessionRequestReadResult", self._invoke("session/request/read", params))
+
     def rewind(
         self,
         *,
@@ -378,6 +525,11 @@ class SessionMethods:
         params: Json = {"turn": turn, "restore": restore, "undo": undo}
         return cast("types.SessionRewindPreviewResult", self._invoke("session/rewind/preview", params))
 
+    def stats(self) -> types.SessionStatsResult:
+        """Its tokens, speed and cost. It opens nothing."""
+        params: Json = {}
+        return cast("types.SessionStatsResult", self._invoke("session/stats", params))
+
     def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
         """Adds a message to the running turn's next step, or else starts a turn."""
         params: Json = {"contentBlocks": content_blocks}
@@ -398,10 +550,47 @@ class AsyncClientMethods:
     async def _invoke(self, method: str, params: Json) -> Any:
         raise NotImplementedError
 
+    async def watch_activity(self) -> None:
+        """Asks for the notification `activity`, now and after each change."""
+        params: Json = {}
+        await self._invoke("activity/watch", params)
+
+    async def list_archives(self) -> types.ArchiveListResult:
+        """The sessions that are marked as put away."""
+        params: Json = {}
+        return cast("types.ArchiveListResult", await self._invoke("archive/list", params))
+
     async def read_attachment(self, attachment_id: str) -> types.AttachmentReadResult:
         """The bytes of an image that an event names."""
         params: Json = {"attachmentId": attachment_id}
         return cast("types.AttachmentReadResult", await self._invoke("attachment/read", params))
+
+    async def set_credential(self, name: str, *, secret: str | None = None) -> types.CredentialSetResult:
+        """Stores or removes a key, as `dsh auth` does.
+
+        :param name: A route, or a key's name.
+        :param secret: Without one, the stored key is removed.
+        """
+        params: Json = {"name": name, "secret": secret}
+        return cast("types.CredentialSetResult", await self._invoke("credential/set", params))
+
+    async def start_demo(self, *, pace_ms: int | None = None) -> types.SessionState:
+        """Plays `dsh demo` in a new session.
+
+        :param pace_ms: A pause before each part of a reply.
+        """
+        params: Json = {"paceMs": pace_ms}
+        return cast("types.SessionState", await self._invoke("demo/start", params))
+
+    async def complete_file(self, cwd: StrPath, text: str) -> types.FileCompleteResult:
+        """The files of a workspace whose paths hold these letters, in this order."""
+        params: Json = {"cwd": cwd, "text": text}
+        return cast("types.FileCompleteResult", await self._invoke("file/complete", params))
+
+    async def complete_folder(self, text: str) -> types.FolderCompleteResult:
+        """The folders whose paths start with this text."""
+        params: Json = {"text": text}
+        return cast("types.FolderCompleteResult", await self._invoke("folder/complete", params))
 
     async def list_models(self, *, providers: list[str] | None = None) -> types.ModelListResult:
         """Asks each route that has its key which models it serves.
@@ -411,15 +600,99 @@ class AsyncClientMethods:
         params: Json = {"providers": providers}
         return cast("types.ModelListResult", await self._invoke("model/list", params))
 
+    async def configure_plugin(self, row: str, path: list[str], *, value: Any | None = None) -> None:
+        """Checks and stores one key of a row's config.
+
+        :param path: The key, after those of the maps around it.
+        :param value: Without one, an earlier change is taken back.
+        """
+        params: Json = {"row": row, "path": path, "value": value}
+        await self._invoke("plugin/configure", params)
+
+    async def list_plugins(self) -> types.PluginListResult:
+        """Every row of the profile, each after its group."""
+        params: Json = {}
+        return cast("types.PluginListResult", await self._invoke("plugin/list", params))
+
+    async def switch_plugin(self, row: str, disabled: bool) -> None:
+        """Turns an optional row on or off, from the next start."""
+        params: Json = {"row": row, "disabled": disabled}
+        await self._invoke("plugin/switch", params)
+
     async def list_presets(self) -> types.PresetListResult:
         """The presets that a new session can have."""
         params: Json = {}
         return cast("types.PresetListResult", await self._invoke("preset/list", params))
 
+    async def read_preset(self, preset: str) -> types.PresetReadResult:
+        """A preset's rows."""
+        params: Json = {"preset": preset}
+        return cast("types.PresetReadResult", await self._invoke("preset/read", params))
+
+    async def save_preset(self, preset: str, rows: str) -> None:
+        """Writes one of the user's presets. If this process has used it, the change counts from the next start.
+
+        :param rows: As YAML.
+        """
+        params: Json = {"preset": preset, "rows": rows}
+        await self._invoke("preset/save", params)
+
+    async def list_providers(self) -> types.ProviderListResult:
+        """The routes, and whether each has its key."""
+        params: Json = {}
+        return cast("types.ProviderListResult", await self._invoke("provider/list", params))
+
     async def describe(self) -> types.RpcDescribeResult:
         """This reference, as JSON Schemas."""
         params: Json = {}
         return cast("types.RpcDescribeResult", await self._invoke("rpc/describe", params))
+
+    async def add_rule(
+        self,
+        cwd: StrPath,
+        where: str,
+        rule: str,
+        *,
+        of_session: str | None = None,
+    ) -> types.RuleAddResult:
+        """Adds a permission rule.
+
+        :param where: `user`, `project` or `session`.
+        :param rule: As the list shows it.
+        :param of_session: An open session, whose own rules count too.
+        """
+        params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
+        return cast("types.RuleAddResult", await self._invoke("rule/add", params))
+
+    async def list_rules(self, cwd: StrPath, *, of_session: str | None = None) -> types.RuleListResult:
+        """The permission rules for a workspace, remembered approvals among them.
+
+        :param of_session: An open session, whose own rules count too.
+        """
+        params: Json = {"cwd": cwd, "ofSession": of_session}
+        return cast("types.RuleListResult", await self._invoke("rule/list", params))
+
+    async def remove_rule(
+        self,
+        cwd: StrPath,
+        where: str,
+        rule: str,
+        *,
+        of_session: str | None = None,
+    ) -> types.RuleRemoveResult:
+        """Removes a permission rule.
+
+        :param where: `user`, `project` or `session`.
+        :param rule: As the list shows it.
+        :param of_session: An open session, whose own rules count too.
+        """
+        params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
+        return cast("types.RuleRemoveResult", await self._invoke("rule/remove", params))
+
+    async def describe_screen(self) -> types.ScreenDescribeResult:
+        """What a front end needs to know before it draws anything."""
+        params: Json = {}
+        return cast("types.ScreenDescribeResult", await self._invoke("screen/describe", params))
 
     async def create_session(
         self,
@@ -482,6 +755,16 @@ class AsyncClientMethods:
         params: Json = {"cwd": cwd, "search": search, "offset": offset, "limit": limit}
         return cast("types.SessionListResult", await self._invoke("session/list", params))
 
+    async def preview_session(
+        self,
+        *,
+        cwd: StrPath | None = None,
+        preset: str | None = None,
+    ) -> types.SessionPreviewResult:
+        """What a new session would start with. None is kept."""
+        params: Json = {"cwd": cwd, "preset": preset}
+        return cast("types.SessionPreviewResult", await self._invoke("session/preview", params))
+
     async def resume_session(
         self,
         session_id: str,
@@ -538,6 +821,11 @@ class AsyncSessionMethods:
         """
         params: Json = {"line": line, "runId": run_id}
         return cast("Result", await self._invoke("command/run", params))
+
+    async def archive(self, *, archived: bool | None = None) -> None:
+        """Marks a session as put away, or takes the mark off. Nothing else changes."""
+        params: Json = {"archived": archived}
+        await self._invoke("session/archive", params)
 
     async def cancel(self, *, keep_queue: bool | None = None, run_id: str | None = None) -> None:
         """Ends the running turn and commands. It answers before they have stopped.
@@ -607,6 +895,11 @@ class AsyncSessionMethods:
         params: Json = {"turn": turn}
         return cast("types.SessionDiffResult", await self._invoke("session/diff", params))
 
+    async def export(self, *, from_seq: int | None = None) -> types.SessionExportResult:
+        """A piece of the log, as `dsh sessions export` prints it."""
+        params: Json = {"fromSeq": from_seq}
+        return cast("types.SessionExportResult", await self._invoke("session/export", params))
+
     async def fork(
         self,
         *,
@@ -662,6 +955,7 @@ class AsyncSessionMethods:
         newest: bool | None = None,
         limit: int | None = None,
         events: types.EventDetail | None = None,
+        types: list[str] | None = None,
     ) -> types.SessionHistoryResult:
         """One page of a session's events. It opens nothing, so any session can be read.
 
@@ -670,6 +964,7 @@ class AsyncSessionMethods:
         :param newest: Take the page from the end of the range.
         :param limit: A page also ends after about 4 MB.
         :param events: `all` adds the streamed chunks and live output.
+        :param types: Only events of these types.
         """
         params: Json = {
             "fromSeq": from_seq,
@@ -677,8 +972,19 @@ class AsyncSessionMethods:
             "newest": newest,
             "limit": limit,
             "events": events,
+            "types": types,
         }
         return cast("types.SessionHistoryResult", await self._invoke("session/history", params))
+
+    async def stop_job(self, job_id: str) -> types.SessionJobStopResult:
+        """Asks a background job to end."""
+        params: Json = {"jobId": job_id}
+        return cast("types.SessionJobStopResult", await self._invoke("session/job/stop", params))
+
+    async def overview(self) -> types.SessionOverviewResult:
+        """Its to-dos, goal, jobs and use of the context. It opens nothing."""
+        params: Json = {}
+        return cast("types.SessionOverviewResult", await self._invoke("session/overview", params))
 
     async def prompt(self, content_blocks: Prompt) -> types.SessionPromptResult:
         """Queues a message for a turn of its own, and answers at once. An unknown id makes a session."""
@@ -726,6 +1032,11 @@ class AsyncSessionMethods:
         params: Json = {"title": title}
         return cast("types.SessionRenameResult", await self._invoke("session/rename", params))
 
+    async def read_request(self, turn: int, step: int) -> types.SessionRequestReadResult:
+        """What the model was given at one step, before any protocol's encoding."""
+        params: Json = {"turn": turn, "step": step}
+        return cast("types.SessionRequestReadResult", await self._invoke("session/request/read", params))
+
     async def rewind(
         self,
         *,
@@ -757,6 +1068,11 @@ class AsyncSessionMethods:
         """
         params: Json = {"turn": turn, "restore": restore, "undo": undo}
         return cast("types.SessionRewindPreviewResult", await self._invoke("session/rewind/preview", params))
+
+    async def stats(self) -> types.SessionStatsResult:
+        """Its tokens, speed and cost. It opens nothing."""
+        params: Json = {}
+        return cast("types.SessionStatsResult", await self._invoke("session/stats", params))
 
     async def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
         """Adds a message to the running turn's next step, or else starts a turn."""

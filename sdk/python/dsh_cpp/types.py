@@ -306,6 +306,22 @@ class ToolDeclaration(_ToolDeclaration, total=False):
     timeoutMs: int
 
 
+class ActivityWatchParams(TypedDict):
+    pass
+
+
+class ActivityWatchResult(TypedDict):
+    pass
+
+
+class ArchiveListParams(TypedDict):
+    pass
+
+
+class ArchiveListResult(TypedDict):
+    sessionIds: list[str]
+
+
 class AttachmentReadParams(TypedDict):
     attachmentId: str
 
@@ -346,6 +362,48 @@ class CommandRunParams(_CommandRunParams, total=False):
 
 
 CommandRunResult = RunResult
+
+
+class _CredentialSetParams(TypedDict):
+    # A route, or a key's name.
+    name: str
+
+
+class CredentialSetParams(_CredentialSetParams, total=False):
+    # Without one, the stored key is removed.
+    secret: str
+
+
+class CredentialSetResult(TypedDict):
+    # For the person.
+    remarks: list[str]
+
+
+class DemoStartParams(TypedDict, total=False):
+    # A pause before each part of a reply.
+    paceMs: int
+
+
+DemoStartResult = SessionState
+
+
+class FileCompleteParams(TypedDict):
+    cwd: str
+    text: str
+
+
+class FileCompleteResult(TypedDict):
+    # The best 50 at most.
+    paths: list[str]
+
+
+class FolderCompleteParams(TypedDict):
+    text: str
+
+
+class FolderCompleteResult(TypedDict):
+    # The best 50 at most.
+    paths: list[str]
 
 
 class InitializeCapabilities(TypedDict, total=False):
@@ -417,6 +475,66 @@ class ModelListResult(TypedDict):
     unavailable: list[ModelListResultUnavailableItem]
 
 
+class _PluginConfigureParams(TypedDict):
+    row: str
+    # The key, after those of the maps around it.
+    path: list[str]
+
+
+class PluginConfigureParams(_PluginConfigureParams, total=False):
+    # Without one, an earlier change is taken back.
+    value: Any
+
+
+class PluginConfigureResult(TypedDict):
+    pass
+
+
+class PluginListParams(TypedDict):
+    pass
+
+
+class _PluginListResultPluginsItem(TypedDict):
+    id: str
+    # Empty for a group.
+    name: str
+    # `active`, `off`, `degraded` or `failed`.
+    state: str
+    # The rest can do without it.
+    switchable: bool
+    # As it will be at the next start.
+    disabled: bool
+    # Where a change of its config is kept.
+    file: str
+    # Such a change needs no restart.
+    live: bool
+    # A JSON Schema of its config.
+    schema: Any
+    # As it was at the start. Values that may be secret are masked.
+    config: Any
+    # What that file lays over it.
+    own: Any
+
+
+class PluginListResultPluginsItem(_PluginListResultPluginsItem, total=False):
+    parent: str
+    # Why it is not active.
+    reason: str
+
+
+class PluginListResult(TypedDict):
+    plugins: list[PluginListResultPluginsItem]
+
+
+class PluginSwitchParams(TypedDict):
+    row: str
+    disabled: bool
+
+
+class PluginSwitchResult(TypedDict):
+    pass
+
+
 class PresetListParams(TypedDict):
     pass
 
@@ -430,6 +548,51 @@ class PresetListResultPresetsItem(TypedDict):
 class PresetListResult(TypedDict):
     presets: list[PresetListResultPresetsItem]
     default: str
+
+
+class PresetReadParams(TypedDict):
+    preset: str
+
+
+class PresetReadResult(TypedDict):
+    # As YAML.
+    rows: str
+    # It is the user's own, in the home.
+    editable: bool
+
+
+class PresetSaveParams(TypedDict):
+    preset: str
+    # As YAML.
+    rows: str
+
+
+class PresetSaveResult(TypedDict):
+    pass
+
+
+class ProviderListParams(TypedDict):
+    pass
+
+
+class _ProviderListResultProvidersItem(TypedDict):
+    id: str
+    # The home's store has one, which can be removed.
+    keyStored: bool
+    # It lacks no key or address. Its server has not been asked.
+    ready: bool
+    # Its endpoint, or what it lacks.
+    detail: str
+
+
+class ProviderListResultProvidersItem(_ProviderListResultProvidersItem, total=False):
+    keyName: str
+    # Where the key in use comes from, if there is one.
+    keySource: str
+
+
+class ProviderListResult(TypedDict):
+    providers: list[ProviderListResultProvidersItem]
 
 
 class RpcDescribeParams(TypedDict):
@@ -446,6 +609,119 @@ class RpcDescribeResult(TypedDict):
     events: Any
     # Names for shapes that recur.
     types: Any
+
+
+class _RuleAddParams(TypedDict):
+    cwd: str
+    # `user`, `project` or `session`.
+    where: str
+    # As the list shows it.
+    rule: str
+
+
+class RuleAddParams(_RuleAddParams, total=False):
+    # An open session, whose own rules count too.
+    ofSession: str
+
+
+class RuleAddResult(TypedDict):
+    # Under `user`, `project` and `session`.
+    rules: dict[str, list[str]]
+
+
+class _RuleListParams(TypedDict):
+    cwd: str
+
+
+class RuleListParams(_RuleListParams, total=False):
+    # An open session, whose own rules count too.
+    ofSession: str
+
+
+class RuleListResult(TypedDict):
+    # Under `user`, `project` and `session`.
+    rules: dict[str, list[str]]
+
+
+class _RuleRemoveParams(TypedDict):
+    cwd: str
+    # `user`, `project` or `session`.
+    where: str
+    # As the list shows it.
+    rule: str
+
+
+class RuleRemoveParams(_RuleRemoveParams, total=False):
+    # An open session, whose own rules count too.
+    ofSession: str
+
+
+class RuleRemoveResult(TypedDict):
+    # Under `user`, `project` and `session`.
+    rules: dict[str, list[str]]
+
+
+class ScreenDescribeParams(TypedDict):
+    pass
+
+
+class _ScreenDescribeResultCardsItem(TypedDict):
+    # Its name, or `NAME COMMAND` for one value of its argument `command`.
+    tool: str
+
+
+class ScreenDescribeResultCardsItem(_ScreenDescribeResultCardsItem, total=False):
+    # Chooses the icon.
+    kind: Literal["other", "read", "edit", "search", "execute", "fetch", "think", "switch_mode"]
+    # Opens the title.
+    verb: str
+    # The argument that ends the title.
+    subject: str
+    # The subject is a path.
+    isFile: bool
+    # The argument with the text to replace.
+    before: str
+    # The argument with the new text.
+    after: str
+    # Of its result. A table is made of a JSON list of objects.
+    layout: Literal["text", "markdown", "table", "json"]
+
+
+class _ScreenDescribeResultPanelsItem(TypedDict):
+    title: str
+    # The type of the event, such as `todo/write`.
+    event: str
+
+
+class ScreenDescribeResultPanelsItem(_ScreenDescribeResultPanelsItem, total=False):
+    # The key of its data to show. By default, all of it.
+    field: str
+    layout: Literal["text", "markdown", "table", "json"]
+
+
+class _ScreenDescribeResult(TypedDict):
+    # Where dsh was started.
+    cwd: str
+    userHome: str
+    permissionPresets: list[str]
+
+
+class ScreenDescribeResult(_ScreenDescribeResult, total=False):
+    # Of two for one tool, the later holds.
+    cards: list[ScreenDescribeResultCardsItem]
+    panels: list[ScreenDescribeResultPanelsItem]
+
+
+class _SessionArchiveParams(TypedDict):
+    sessionId: str
+
+
+class SessionArchiveParams(_SessionArchiveParams, total=False):
+    archived: bool
+
+
+class SessionArchiveResult(TypedDict):
+    pass
 
 
 class _SessionCancelParams(TypedDict):
@@ -588,6 +864,23 @@ class SessionDiffResult(TypedDict):
     warnings: list[str]
 
 
+class _SessionExportParams(TypedDict):
+    sessionId: str
+
+
+class SessionExportParams(_SessionExportParams, total=False):
+    fromSeq: int
+
+
+class _SessionExportResult(TypedDict):
+    text: str
+
+
+class SessionExportResult(_SessionExportResult, total=False):
+    # Where the next piece starts, if there is one.
+    nextSeq: int
+
+
 class _SessionForkParams(TypedDict):
     sessionId: str
 
@@ -642,6 +935,8 @@ class SessionHistoryParams(_SessionHistoryParams, total=False):
     limit: int
     # `all` adds the streamed chunks and live output.
     events: EventDetail
+    # Only events of these types.
+    types: list[str]
 
 
 class SessionHistoryResult(TypedDict):
@@ -649,6 +944,24 @@ class SessionHistoryResult(TypedDict):
     events: list[SessionEvent]
     # The range has further events.
     hasMore: bool
+
+
+class SessionJobStopParams(TypedDict):
+    sessionId: str
+    jobId: str
+
+
+class _SessionJobStopResult(TypedDict):
+    id: str
+    kind: str
+    label: str
+    status: Literal["running", "stopping", "completed", "killed", "failed"]
+    startedAt: int
+
+
+class SessionJobStopResult(_SessionJobStopResult, total=False):
+    detail: str
+    finishedAt: int
 
 
 class SessionListParams(TypedDict, total=False):
@@ -684,6 +997,66 @@ class SessionListResultSessionsItem(_SessionListResultSessionsItem, total=False)
 class SessionListResult(TypedDict):
     sessions: list[SessionListResultSessionsItem]
     hasMore: bool
+
+
+class SessionOverviewParams(TypedDict):
+    sessionId: str
+
+
+class SessionOverviewResultTodosItem(TypedDict):
+    content: str
+    status: Literal["pending", "in_progress", "completed"]
+
+
+class SessionOverviewResultGoalBlockedReason(TypedDict):
+    code: str
+    message: str
+
+
+class _SessionOverviewResultGoal(TypedDict):
+    id: str
+    revision: int
+    objective: str
+    phase: Literal["active", "paused", "blocked", "complete"]
+    maxGoalRounds: int
+
+
+class SessionOverviewResultGoal(_SessionOverviewResultGoal, total=False):
+    blockedReason: SessionOverviewResultGoalBlockedReason
+
+
+class _SessionOverviewResult(TypedDict):
+    cwd: str
+    preset: str
+    title: str
+    turns: int
+    todos: list[SessionOverviewResultTodosItem]
+    goalRounds: int
+    # Further rounds will start by themselves.
+    goalArmed: bool
+    jobs: list[SessionJobStopResult]
+    # Of the next request. Only a guess while the session is closed.
+    contextTokens: int
+
+
+class SessionOverviewResult(_SessionOverviewResult, total=False):
+    parentSessionId: str
+    lastEnding: FinishReason
+    # Of the latest request or choice.
+    provider: str
+    model: str
+    goal: SessionOverviewResultGoal
+    contextWindow: int
+
+
+class SessionPreviewParams(TypedDict, total=False):
+    cwd: str
+    preset: str
+
+
+class SessionPreviewResult(TypedDict):
+    state: SessionState
+    commands: list[CommandListResultCommandsItem]
 
 
 class SessionPromptParams(TypedDict):
@@ -755,6 +1128,47 @@ class SessionRenameParams(TypedDict):
 class SessionRenameResult(TypedDict):
     # Cut to one short line.
     title: str
+
+
+class SessionRequestReadParams(TypedDict):
+    sessionId: str
+    turn: int
+    step: int
+
+
+class _SessionRequestReadResultConfig(TypedDict):
+    provider: str
+    model: str
+
+
+class SessionRequestReadResultConfig(_SessionRequestReadResultConfig, total=False):
+    reasoningEffort: Effort
+    temperature: float
+    maxTokens: int
+    stop: list[str]
+
+
+class SessionRequestReadResultToolsItem(TypedDict):
+    name: str
+    description: str
+    parameters: Any
+
+
+class _SessionRequestReadResult(TypedDict):
+    config: SessionRequestReadResultConfig
+    messages: list[Message]
+    # The first part that differs from the request before, if any does.
+    prefixBreak: Literal["none", "first", "config", "system", "tools", "messages"]
+    # So many messages are those of the request before.
+    sharedMessages: int
+    # In milliseconds since 1970.
+    sentAt: int
+
+
+class SessionRequestReadResult(_SessionRequestReadResult, total=False):
+    system: str
+    tools: list[SessionRequestReadResultToolsItem]
+    firstTokenAt: int
 
 
 class _SessionResumeParams(TypedDict):
@@ -874,6 +1288,38 @@ class SessionRunParams(_SessionRunParams, total=False):
 
 
 SessionRunResult = RunResult
+
+
+class SessionStatsParams(TypedDict):
+    sessionId: str
+
+
+class _SessionStatsResultModelsItem(TypedDict):
+    requests: int
+    inputTokens: int
+    outputTokens: int
+
+
+class SessionStatsResultModelsItem(_SessionStatsResultModelsItem, total=False):
+    provider: str
+    model: str
+    cacheReadTokens: int
+    cacheWriteTokens: int
+    reasoningTokens: int
+    cacheHitRate: float
+    firstTokenMs: float
+    tokensPerSecond: float
+    cost: float
+
+
+class SessionStatsResult(TypedDict):
+    sessions: int
+    turns: int
+    steps: int
+    toolCalls: int
+    models: list[SessionStatsResultModelsItem]
+    total: SessionStatsResultModelsItem
+    unpriced: list[str]
 
 
 class SessionSteerParams(TypedDict):
@@ -1012,6 +1458,17 @@ class SessionStatusParams(TypedDict):
 
 class SessionClosedParams(TypedDict):
     sessionId: str
+
+
+class ActivitySessionsItem(TypedDict):
+    sessionId: str
+    status: Literal["idle", "running"]
+    # An approval or a question is open. Whoever opens the session is asked.
+    waiting: bool
+
+
+class ActivityParams(TypedDict):
+    sessions: list[ActivitySessionsItem]
 
 
 class SessionQueryCompletedParams(TypedDict):
@@ -1272,13 +1729,8 @@ class AgentInboxSplicedEvent(_AgentInboxSplicedEvent, total=False):
     ignorable: bool
 
 
-class TodoWriteTodosItem(TypedDict):
-    content: str
-    status: Literal["pending", "in_progress", "completed"]
-
-
 class TodoWriteData(TypedDict):
-    todos: list[TodoWriteTodosItem]
+    todos: list[SessionOverviewResultTodosItem]
 
 
 class _TodoWriteEvent(TypedDict):

@@ -8,9 +8,43 @@ export interface CommandRunOptions {
   runId?: string;
 }
 
+export interface CredentialSetOptions {
+  /** Without one, the stored key is removed. */
+  secret?: string;
+}
+
+export interface DemoStartOptions {
+  /** A pause before each part of a reply. */
+  paceMs?: number;
+}
+
 export interface ModelListOptions {
   /** By default, all. */
   providers?: string[];
+}
+
+export interface PluginConfigureOptions {
+  /** Without one, an earlier change is taken back. */
+  value?: unknown;
+}
+
+export interface RuleAddOptions {
+  /** An open session, whose own rules count too. */
+  ofSession?: string;
+}
+
+export interface RuleListOptions {
+  /** An open session, whose own rules count too. */
+  ofSession?: string;
+}
+
+export interface RuleRemoveOptions {
+  /** An open session, whose own rules count too. */
+  ofSession?: string;
+}
+
+export interface SessionArchiveOptions {
+  archived?: boolean;
 }
 
 export interface SessionCancelOptions {
@@ -69,6 +103,10 @@ export interface SessionDiffOptions {
   turn?: number;
 }
 
+export interface SessionExportOptions {
+  fromSeq?: number;
+}
+
 export interface SessionForkOptions {
   provider?: string;
   /** Without a provider, it may be `ROUTE/ID`. */
@@ -103,6 +141,8 @@ export interface SessionHistoryOptions {
   limit?: number;
   /** `all` adds the streamed chunks and live output. */
   events?: types.EventDetail;
+  /** Only events of these types. */
+  types?: string[];
 }
 
 export interface SessionListOptions {
@@ -112,6 +152,11 @@ export interface SessionListOptions {
   search?: string;
   offset?: number;
   limit?: number;
+}
+
+export interface SessionPreviewOptions {
+  cwd?: string;
+  preset?: string;
 }
 
 export interface SessionQueueUpdateOptions {
@@ -162,9 +207,39 @@ export interface SessionRewindPreviewOptions {
 export abstract class ClientMethods {
   protected abstract invoke<T>(method: keyof types.Methods, params: object): Promise<T>;
 
+  /** Asks for the notification `activity`, now and after each change. */
+  watchActivity(): Promise<void> {
+    return this.invoke("activity/watch", {});
+  }
+
+  /** The sessions that are marked as put away. */
+  listArchives(): Promise<types.ArchiveListResult> {
+    return this.invoke("archive/list", {});
+  }
+
   /** The bytes of an image that an event names. */
   readAttachment(attachmentId: string): Promise<types.AttachmentReadResult> {
     return this.invoke("attachment/read", { attachmentId });
+  }
+
+  /** Stores or removes a key, as `dsh auth` does. */
+  setCredential(name: string, options?: CredentialSetOptions): Promise<types.CredentialSetResult> {
+    return this.invoke("credential/set", { ...options, name });
+  }
+
+  /** Plays `dsh demo` in a new session. */
+  startDemo(options?: DemoStartOptions): Promise<types.SessionState> {
+    return this.invoke("demo/start", { ...options });
+  }
+
+  /** The files of a workspace whose paths hold these letters, in this order. */
+  completeFile(cwd: string, text: string): Promise<types.FileCompleteResult> {
+    return this.invoke("file/complete", { cwd, text });
+  }
+
+  /** The folders whose paths start with this text. */
+  completeFolder(text: string): Promise<types.FolderCompleteResult> {
+    return this.invoke("folder/complete", { text });
   }
 
   /** Asks each route that has its key which models it serves. */
@@ -172,14 +247,64 @@ export abstract class ClientMethods {
     return this.invoke("model/list", { ...options });
   }
 
+  /** Checks and stores one key of a row's config. */
+  configurePlugin(row: string, path: string[], options?: PluginConfigureOptions): Promise<void> {
+    return this.invoke("plugin/configure", { ...options, row, path });
+  }
+
+  /** Every row of the profile, each after its group. */
+  listPlugins(): Promise<types.PluginListResult> {
+    return this.invoke("plugin/list", {});
+  }
+
+  /** Turns an optional row on or off, from the next start. */
+  switchPlugin(row: string, disabled: boolean): Promise<void> {
+    return this.invoke("plugin/switch", { row, disabled });
+  }
+
   /** The presets that a new session can have. */
   listPresets(): Promise<types.PresetListResult> {
     return this.invoke("preset/list", {});
   }
 
+  /** A preset's rows. */
+  readPreset(preset: string): Promise<types.PresetReadResult> {
+    return this.invoke("preset/read", { preset });
+  }
+
+  /** Writes one of the user's presets. If this process has used it, the change counts from the next start. */
+  savePreset(preset: string, rows: string): Promise<void> {
+    return this.invoke("preset/save", { preset, rows });
+  }
+
+  /** The routes, and whether each has its key. */
+  listProviders(): Promise<types.ProviderListResult> {
+    return this.invoke("provider/list", {});
+  }
+
   /** This reference, as JSON Schemas. */
   describe(): Promise<types.RpcDescribeResult> {
     return this.invoke("rpc/describe", {});
+  }
+
+  /** Adds a permission rule. */
+  addRule(cwd: string, where: string, rule: string, options?: RuleAddOptions): Promise<types.RuleAddResult> {
+    return this.invoke("rule/add", { ...options, cwd, where, rule });
+  }
+
+  /** The permission rules for a workspace, remembered approvals among them. */
+  listRules(cwd: string, options?: RuleListOptions): Promise<types.RuleListResult> {
+    return this.invoke("rule/list", { ...options, cwd });
+  }
+
+  /** Removes a permission rule. */
+  removeRule(cwd: string, where: string, rule: string, options?: RuleRemoveOptions): Promise<types.RuleRemoveResult> {
+    return this.invoke("rule/remove", { ...options, cwd, where, rule });
+  }
+
+  /** What a front end needs to know before it draws anything. */
+  describeScreen(): Promise<types.ScreenDescribeResult> {
+    return this.invoke("screen/describe", {});
   }
 
   /** Makes a session. If one with this id exists, it is resumed. */
@@ -190,6 +315,11 @@ export abstract class ClientMethods {
   /** The stored sessions, newest first. */
   listSessions(options?: SessionListOptions): Promise<types.SessionListResult> {
     return this.invoke("session/list", { ...options });
+  }
+
+  /** What a new session would start with. None is kept. */
+  previewSession(options?: SessionPreviewOptions): Promise<types.SessionPreviewResult> {
+    return this.invoke("session/preview", { ...options });
   }
 
   /** Opens a stored session, and repairs what a crash left. It starts no turn. */
@@ -209,6 +339,11 @@ export abstract class SessionMethods {
   /** Runs a slash command, and answers when any work that it began has ended. */
   runCommand(line: string, options?: CommandRunOptions): Promise<Result> {
     return this.invoke("command/run", { ...options, line });
+  }
+
+  /** Marks a session as put away, or takes the mark off. Nothing else changes. */
+  archive(options?: SessionArchiveOptions): Promise<void> {
+    return this.invoke("session/archive", { ...options });
   }
 
   /** Ends the running turn and commands. It answers before they have stopped. */
@@ -241,6 +376,11 @@ export abstract class SessionMethods {
     return this.invoke("session/diff", { ...options });
   }
 
+  /** A piece of the log, as `dsh sessions export` prints it. */
+  export(options?: SessionExportOptions): Promise<types.SessionExportResult> {
+    return this.invoke("session/export", { ...options });
+  }
+
   /** Copies a session into a new one, and opens that. */
   fork(options?: SessionForkOptions): Promise<Session> {
     return this.invoke("session/fork", { ...options });
@@ -254,6 +394,16 @@ export abstract class SessionMethods {
   /** One page of a session's events. It opens nothing, so any session can be read. */
   history(options?: SessionHistoryOptions): Promise<types.SessionHistoryResult> {
     return this.invoke("session/history", { ...options });
+  }
+
+  /** Asks a background job to end. */
+  stopJob(jobId: string): Promise<types.SessionJobStopResult> {
+    return this.invoke("session/job/stop", { jobId });
+  }
+
+  /** Its to-dos, goal, jobs and use of the context. It opens nothing. */
+  overview(): Promise<types.SessionOverviewResult> {
+    return this.invoke("session/overview", {});
   }
 
   /** Queues a message for a turn of its own, and answers at once. An unknown id makes a session. */
@@ -286,6 +436,11 @@ export abstract class SessionMethods {
     return this.invoke("session/rename", { title });
   }
 
+  /** What the model was given at one step, before any protocol's encoding. */
+  readRequest(turn: number, step: number): Promise<types.SessionRequestReadResult> {
+    return this.invoke("session/request/read", { turn, step });
+  }
+
   /** Restores the files, the conversation or both, or undoes that. */
   rewind(options?: SessionRewindOptions): Promise<types.SessionRewindResult> {
     return this.invoke("session/rewind", { ...options });
@@ -294,6 +449,11 @@ export abstract class SessionMethods {
   /** Says what `session/rewind` would do, and changes nothing. */
   previewRewind(options?: SessionRewindPreviewOptions): Promise<types.SessionRewindPreviewResult> {
     return this.invoke("session/rewind/preview", { ...options });
+  }
+
+  /** Its tokens, speed and cost. It opens nothing. */
+  stats(): Promise<types.SessionStatsResult> {
+    return this.invoke("session/stats", {});
   }
 
   /** Adds a message to the running turn's next step, or else starts a turn. */

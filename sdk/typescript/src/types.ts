@@ -245,6 +245,16 @@ export interface ToolDeclaration {
   timeoutMs?: number;
 }
 
+export type ActivityWatchParams = Record<string, never>;
+
+export type ActivityWatchResult = Record<string, never>;
+
+export type ArchiveListParams = Record<string, never>;
+
+export interface ArchiveListResult {
+  sessionIds: string[];
+}
+
 export interface AttachmentReadParams {
   attachmentId: string;
 }
@@ -279,6 +289,44 @@ export interface CommandRunParams {
 }
 
 export type CommandRunResult = RunResult;
+
+export interface CredentialSetParams {
+  /** A route, or a key's name. */
+  name: string;
+  /** Without one, the stored key is removed. */
+  secret?: string;
+}
+
+export interface CredentialSetResult {
+  /** For the person. */
+  remarks: string[];
+}
+
+export interface DemoStartParams {
+  /** A pause before each part of a reply. */
+  paceMs?: number;
+}
+
+export type DemoStartResult = SessionState;
+
+export interface FileCompleteParams {
+  cwd: string;
+  text: string;
+}
+
+export interface FileCompleteResult {
+  /** The best 50 at most. */
+  paths: string[];
+}
+
+export interface FolderCompleteParams {
+  text: string;
+}
+
+export interface FolderCompleteResult {
+  /** The best 50 at most. */
+  paths: string[];
+}
 
 export interface InitializeCapabilities {
   /** The client answers `user-question/ask`. */
@@ -346,6 +394,54 @@ export interface ModelListResult {
   unavailable: ModelListResultUnavailableItem[];
 }
 
+export interface PluginConfigureParams {
+  row: string;
+  /** The key, after those of the maps around it. */
+  path: string[];
+  /** Without one, an earlier change is taken back. */
+  value?: unknown;
+}
+
+export type PluginConfigureResult = Record<string, never>;
+
+export type PluginListParams = Record<string, never>;
+
+export interface PluginListResultPluginsItem {
+  id: string;
+  /** Empty for a group. */
+  name: string;
+  parent?: string;
+  /** `active`, `off`, `degraded` or `failed`. */
+  state: string;
+  /** Why it is not active. */
+  reason?: string;
+  /** The rest can do without it. */
+  switchable: boolean;
+  /** As it will be at the next start. */
+  disabled: boolean;
+  /** Where a change of its config is kept. */
+  file: string;
+  /** Such a change needs no restart. */
+  live: boolean;
+  /** A JSON Schema of its config. */
+  schema: unknown;
+  /** As it was at the start. Values that may be secret are masked. */
+  config: unknown;
+  /** What that file lays over it. */
+  own: unknown;
+}
+
+export interface PluginListResult {
+  plugins: PluginListResultPluginsItem[];
+}
+
+export interface PluginSwitchParams {
+  row: string;
+  disabled: boolean;
+}
+
+export type PluginSwitchResult = Record<string, never>;
+
 export type PresetListParams = Record<string, never>;
 
 export interface PresetListResultPresetsItem {
@@ -357,6 +453,44 @@ export interface PresetListResultPresetsItem {
 export interface PresetListResult {
   presets: PresetListResultPresetsItem[];
   default: string;
+}
+
+export interface PresetReadParams {
+  preset: string;
+}
+
+export interface PresetReadResult {
+  /** As YAML. */
+  rows: string;
+  /** It is the user's own, in the home. */
+  editable: boolean;
+}
+
+export interface PresetSaveParams {
+  preset: string;
+  /** As YAML. */
+  rows: string;
+}
+
+export type PresetSaveResult = Record<string, never>;
+
+export type ProviderListParams = Record<string, never>;
+
+export interface ProviderListResultProvidersItem {
+  id: string;
+  keyName?: string;
+  /** Where the key in use comes from, if there is one. */
+  keySource?: string;
+  /** The home's store has one, which can be removed. */
+  keyStored: boolean;
+  /** It lacks no key or address. Its server has not been asked. */
+  ready: boolean;
+  /** Its endpoint, or what it lacks. */
+  detail: string;
+}
+
+export interface ProviderListResult {
+  providers: ProviderListResultProvidersItem[];
 }
 
 export type RpcDescribeParams = Record<string, never>;
@@ -372,6 +506,94 @@ export interface RpcDescribeResult {
   /** Names for shapes that recur. */
   types: unknown;
 }
+
+export interface RuleAddParams {
+  cwd: string;
+  /** An open session, whose own rules count too. */
+  ofSession?: string;
+  /** `user`, `project` or `session`. */
+  where: string;
+  /** As the list shows it. */
+  rule: string;
+}
+
+export interface RuleAddResult {
+  /** Under `user`, `project` and `session`. */
+  rules: Record<string, string[]>;
+}
+
+export interface RuleListParams {
+  cwd: string;
+  /** An open session, whose own rules count too. */
+  ofSession?: string;
+}
+
+export interface RuleListResult {
+  /** Under `user`, `project` and `session`. */
+  rules: Record<string, string[]>;
+}
+
+export interface RuleRemoveParams {
+  cwd: string;
+  /** An open session, whose own rules count too. */
+  ofSession?: string;
+  /** `user`, `project` or `session`. */
+  where: string;
+  /** As the list shows it. */
+  rule: string;
+}
+
+export interface RuleRemoveResult {
+  /** Under `user`, `project` and `session`. */
+  rules: Record<string, string[]>;
+}
+
+export type ScreenDescribeParams = Record<string, never>;
+
+export interface ScreenDescribeResultCardsItem {
+  /** Its name, or `NAME COMMAND` for one value of its argument `command`. */
+  tool: string;
+  /** Chooses the icon. */
+  kind?: "other" | "read" | "edit" | "search" | "execute" | "fetch" | "think" | "switch_mode";
+  /** Opens the title. */
+  verb?: string;
+  /** The argument that ends the title. */
+  subject?: string;
+  /** The subject is a path. */
+  isFile?: boolean;
+  /** The argument with the text to replace. */
+  before?: string;
+  /** The argument with the new text. */
+  after?: string;
+  /** Of its result. A table is made of a JSON list of objects. */
+  layout?: "text" | "markdown" | "table" | "json";
+}
+
+export interface ScreenDescribeResultPanelsItem {
+  title: string;
+  /** The type of the event, such as `todo/write`. */
+  event: string;
+  /** The key of its data to show. By default, all of it. */
+  field?: string;
+  layout?: "text" | "markdown" | "table" | "json";
+}
+
+export interface ScreenDescribeResult {
+  /** Of two for one tool, the later holds. */
+  cards?: ScreenDescribeResultCardsItem[];
+  panels?: ScreenDescribeResultPanelsItem[];
+  /** Where dsh was started. */
+  cwd: string;
+  userHome: string;
+  permissionPresets: string[];
+}
+
+export interface SessionArchiveParams {
+  sessionId: string;
+  archived?: boolean;
+}
+
+export type SessionArchiveResult = Record<string, never>;
 
 export interface SessionCancelParams {
   sessionId: string;
@@ -490,6 +712,17 @@ export interface SessionDiffResult {
   warnings: string[];
 }
 
+export interface SessionExportParams {
+  sessionId: string;
+  fromSeq?: number;
+}
+
+export interface SessionExportResult {
+  text: string;
+  /** Where the next piece starts, if there is one. */
+  nextSeq?: number;
+}
+
 export interface SessionForkParams {
   sessionId: string;
   provider?: string;
@@ -536,6 +769,8 @@ export interface SessionHistoryParams {
   limit?: number;
   /** `all` adds the streamed chunks and live output. */
   events?: EventDetail;
+  /** Only events of these types. */
+  types?: string[];
 }
 
 export interface SessionHistoryResult {
@@ -543,6 +778,21 @@ export interface SessionHistoryResult {
   events: SessionEvent[];
   /** The range has further events. */
   hasMore: boolean;
+}
+
+export interface SessionJobStopParams {
+  sessionId: string;
+  jobId: string;
+}
+
+export interface SessionJobStopResult {
+  id: string;
+  kind: string;
+  label: string;
+  status: "running" | "stopping" | "completed" | "killed" | "failed";
+  detail?: string;
+  startedAt: number;
+  finishedAt?: number;
 }
 
 export interface SessionListParams {
@@ -575,6 +825,60 @@ export interface SessionListResultSessionsItem {
 export interface SessionListResult {
   sessions: SessionListResultSessionsItem[];
   hasMore: boolean;
+}
+
+export interface SessionOverviewParams {
+  sessionId: string;
+}
+
+export interface SessionOverviewResultTodosItem {
+  content: string;
+  status: "pending" | "in_progress" | "completed";
+}
+
+export interface SessionOverviewResultGoalBlockedReason {
+  code: string;
+  message: string;
+}
+
+export interface SessionOverviewResultGoal {
+  id: string;
+  revision: number;
+  objective: string;
+  phase: "active" | "paused" | "blocked" | "complete";
+  blockedReason?: SessionOverviewResultGoalBlockedReason;
+  maxGoalRounds: number;
+}
+
+export interface SessionOverviewResult {
+  cwd: string;
+  preset: string;
+  parentSessionId?: string;
+  title: string;
+  turns: number;
+  lastEnding?: FinishReason;
+  /** Of the latest request or choice. */
+  provider?: string;
+  model?: string;
+  todos: SessionOverviewResultTodosItem[];
+  goal?: SessionOverviewResultGoal;
+  goalRounds: number;
+  /** Further rounds will start by themselves. */
+  goalArmed: boolean;
+  jobs: SessionJobStopResult[];
+  /** Of the next request. Only a guess while the session is closed. */
+  contextTokens: number;
+  contextWindow?: number;
+}
+
+export interface SessionPreviewParams {
+  cwd?: string;
+  preset?: string;
+}
+
+export interface SessionPreviewResult {
+  state: SessionState;
+  commands: CommandListResultCommandsItem[];
 }
 
 export interface SessionPromptParams {
@@ -636,6 +940,41 @@ export interface SessionRenameParams {
 export interface SessionRenameResult {
   /** Cut to one short line. */
   title: string;
+}
+
+export interface SessionRequestReadParams {
+  sessionId: string;
+  turn: number;
+  step: number;
+}
+
+export interface SessionRequestReadResultConfig {
+  provider: string;
+  model: string;
+  reasoningEffort?: Effort;
+  temperature?: number;
+  maxTokens?: number;
+  stop?: string[];
+}
+
+export interface SessionRequestReadResultToolsItem {
+  name: string;
+  description: string;
+  parameters: unknown;
+}
+
+export interface SessionRequestReadResult {
+  config: SessionRequestReadResultConfig;
+  system?: string;
+  tools?: SessionRequestReadResultToolsItem[];
+  messages: Message[];
+  /** The first part that differs from the request before, if any does. */
+  prefixBreak: "none" | "first" | "config" | "system" | "tools" | "messages";
+  /** So many messages are those of the request before. */
+  sharedMessages: number;
+  /** In milliseconds since 1970. */
+  sentAt: number;
+  firstTokenAt?: number;
 }
 
 export interface SessionResumeParams {
@@ -736,6 +1075,35 @@ export interface SessionRunParams {
 }
 
 export type SessionRunResult = RunResult;
+
+export interface SessionStatsParams {
+  sessionId: string;
+}
+
+export interface SessionStatsResultModelsItem {
+  provider?: string;
+  model?: string;
+  requests: number;
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+  cacheHitRate?: number;
+  firstTokenMs?: number;
+  tokensPerSecond?: number;
+  cost?: number;
+}
+
+export interface SessionStatsResult {
+  sessions: number;
+  turns: number;
+  steps: number;
+  toolCalls: number;
+  models: SessionStatsResultModelsItem[];
+  total: SessionStatsResultModelsItem;
+  unpriced: string[];
+}
 
 export interface SessionSteerParams {
   sessionId: string;
@@ -850,6 +1218,17 @@ export interface SessionStatusParams {
 
 export interface SessionClosedParams {
   sessionId: string;
+}
+
+export interface ActivitySessionsItem {
+  sessionId: string;
+  status: "idle" | "running";
+  /** An approval or a question is open. Whoever opens the session is asked. */
+  waiting: boolean;
+}
+
+export interface ActivityParams {
+  sessions: ActivitySessionsItem[];
 }
 
 export interface SessionQueryCompletedParams {
@@ -1062,13 +1441,8 @@ export interface AgentInboxSplicedEvent {
   data: AgentInboxSplicedData;
 }
 
-export interface TodoWriteTodosItem {
-  content: string;
-  status: "pending" | "in_progress" | "completed";
-}
-
 export interface TodoWriteData {
-  todos: TodoWriteTodosItem[];
+  todos: SessionOverviewResultTodosItem[];
 }
 
 export interface TodoWriteEvent {
@@ -1126,20 +1500,54 @@ export type Event =
   | SessionTitleEvent;
 
 export interface Methods {
+  /** Asks for the notification `activity`, now and after each change. */
+  "activity/watch": { params: ActivityWatchParams; result: ActivityWatchResult };
+  /** The sessions that are marked as put away. */
+  "archive/list": { params: ArchiveListParams; result: ArchiveListResult };
   /** The bytes of an image that an event names. */
   "attachment/read": { params: AttachmentReadParams; result: AttachmentReadResult };
   /** The slash commands of a session. */
   "command/list": { params: CommandListParams; result: CommandListResult };
   /** Runs a slash command, and answers when any work that it began has ended. */
   "command/run": { params: CommandRunParams; result: CommandRunResult };
+  /** Stores or removes a key, as `dsh auth` does. */
+  "credential/set": { params: CredentialSetParams; result: CredentialSetResult };
+  /** Plays `dsh demo` in a new session. */
+  "demo/start": { params: DemoStartParams; result: DemoStartResult };
+  /** The files of a workspace whose paths hold these letters, in this order. */
+  "file/complete": { params: FileCompleteParams; result: FileCompleteResult };
+  /** The folders whose paths start with this text. */
+  "folder/complete": { params: FolderCompleteParams; result: FolderCompleteResult };
   /** Agrees on a version and on capabilities, and sets the defaults of this connection's sessions. */
   initialize: { params: InitializeParams; result: InitializeResult };
   /** Asks each route that has its key which models it serves. */
   "model/list": { params: ModelListParams; result: ModelListResult };
+  /** Checks and stores one key of a row's config. */
+  "plugin/configure": { params: PluginConfigureParams; result: PluginConfigureResult };
+  /** Every row of the profile, each after its group. */
+  "plugin/list": { params: PluginListParams; result: PluginListResult };
+  /** Turns an optional row on or off, from the next start. */
+  "plugin/switch": { params: PluginSwitchParams; result: PluginSwitchResult };
   /** The presets that a new session can have. */
   "preset/list": { params: PresetListParams; result: PresetListResult };
+  /** A preset's rows. */
+  "preset/read": { params: PresetReadParams; result: PresetReadResult };
+  /** Writes one of the user's presets. If this process has used it, the change counts from the next start. */
+  "preset/save": { params: PresetSaveParams; result: PresetSaveResult };
+  /** The routes, and whether each has its key. */
+  "provider/list": { params: ProviderListParams; result: ProviderListResult };
   /** This reference, as JSON Schemas. */
   "rpc/describe": { params: RpcDescribeParams; result: RpcDescribeResult };
+  /** Adds a permission rule. */
+  "rule/add": { params: RuleAddParams; result: RuleAddResult };
+  /** The permission rules for a workspace, remembered approvals among them. */
+  "rule/list": { params: RuleListParams; result: RuleListResult };
+  /** Removes a permission rule. */
+  "rule/remove": { params: RuleRemoveParams; result: RuleRemoveResult };
+  /** What a front end needs to know before it draws anything. */
+  "screen/describe": { params: ScreenDescribeParams; result: ScreenDescribeResult };
+  /** Marks a session as put away, or takes the mark off. Nothing else changes. */
+  "session/archive": { params: SessionArchiveParams; result: SessionArchiveResult };
   /** Ends the running turn and commands. It answers before they have stopped. */
   "session/cancel": { params: SessionCancelParams; result: SessionCancelResult };
   /** The turns that a session can be rewound to. */
@@ -1154,14 +1562,22 @@ export interface Methods {
   "session/delete": { params: SessionDeleteParams; result: SessionDeleteResult };
   /** What a turn, or the whole session, changed in the workspace. */
   "session/diff": { params: SessionDiffParams; result: SessionDiffResult };
+  /** A piece of the log, as `dsh sessions export` prints it. */
+  "session/export": { params: SessionExportParams; result: SessionExportResult };
   /** Copies a session into a new one, and opens that. */
   "session/fork": { params: SessionForkParams; result: SessionForkResult };
   /** The session as it is now. */
   "session/get": { params: SessionGetParams; result: SessionGetResult };
   /** One page of a session's events. It opens nothing, so any session can be read. */
   "session/history": { params: SessionHistoryParams; result: SessionHistoryResult };
+  /** Asks a background job to end. */
+  "session/job/stop": { params: SessionJobStopParams; result: SessionJobStopResult };
   /** The stored sessions, newest first. */
   "session/list": { params: SessionListParams; result: SessionListResult };
+  /** Its to-dos, goal, jobs and use of the context. It opens nothing. */
+  "session/overview": { params: SessionOverviewParams; result: SessionOverviewResult };
+  /** What a new session would start with. None is kept. */
+  "session/preview": { params: SessionPreviewParams; result: SessionPreviewResult };
   /** Queues a message for a turn of its own, and answers at once. An unknown id makes a session. */
   "session/prompt": { params: SessionPromptParams; result: SessionPromptResult };
   /** For what a person typed: runs it if it is a slash command, and otherwise is `session/prompt`. */
@@ -1174,6 +1590,8 @@ export interface Methods {
   "session/queue/update": { params: SessionQueueUpdateParams; result: SessionQueueUpdateResult };
   /** Sets the title. A closed session stays closed. */
   "session/rename": { params: SessionRenameParams; result: SessionRenameResult };
+  /** What the model was given at one step, before any protocol's encoding. */
+  "session/request/read": { params: SessionRequestReadParams; result: SessionRequestReadResult };
   /** Opens a stored session, and repairs what a crash left. It starts no turn. */
   "session/resume": { params: SessionResumeParams; result: SessionResumeResult };
   /** Restores the files, the conversation or both, or undoes that. */
@@ -1182,6 +1600,8 @@ export interface Methods {
   "session/rewind/preview": { params: SessionRewindPreviewParams; result: SessionRewindPreviewResult };
   /** As `session/prompt`, but answers when the message's turn, and any rounds of a goal, have ended. */
   "session/run": { params: SessionRunParams; result: SessionRunResult };
+  /** Its tokens, speed and cost. It opens nothing. */
+  "session/stats": { params: SessionStatsParams; result: SessionStatsResult };
   /** Adds a message to the running turn's next step, or else starts a turn. */
   "session/steer": { params: SessionSteerParams; result: SessionSteerResult };
   /** Sends the session's events from a number on, with no gap before the live ones. Answers when it has caught up. */
@@ -1213,6 +1633,8 @@ export interface Notifications {
   "session.status": { params: SessionStatusParams };
   /** The session is closed. Events that were not yet sent are in its history. */
   "session.closed": { params: SessionClosedParams };
+  /** After `activity/watch`: the open sessions, whenever they or the list of sessions may have changed. */
+  activity: { params: ActivityParams };
   /** A command from `session/query` has ended, and so has any work that it began. */
   "session.query.completed": { params: SessionQueryCompletedParams };
   /** The approval is no longer wanted. A late answer grants nothing. */

@@ -1,6 +1,7 @@
 // What there is to choose from: models, presets and commands.
 #include "plugins/api/messages.h"
 #include "plugins/api/methods.h"
+#include "plugins/api/session_state.h"
 #include "plugins/model_choice/model_listing.h"
 
 namespace dsh::api {
@@ -82,6 +83,27 @@ struct ListCommands : OfSession {
   };
 };
 
+struct PreviewSession {
+  static constexpr std::string_view method = "session/preview";
+  static constexpr std::string_view doc = "What a new session would start with. None is kept.";
+
+  struct Reply : ListCommands::Reply {
+    SessionState state;
+
+    void describe(Fields& fields) {
+      fields.required("state", state);
+      ListCommands::Reply::describe(fields);
+    }
+  };
+
+  OpenRequest open{.may_create = true};
+
+  void describe(Fields& fields) {
+    fields.sparse("cwd", open.cwd);
+    fields.sparse("preset", open.preset);
+  }
+};
+
 Task<ListModels::Reply> list_models(const Context& ctx, const Llm& llm, ListModels params, ApiClient& client) {
   const ModelListings listings = co_await ask_routes(llm, ctx.scope(), std::move(params.providers), client.last_stop());
   ListModels::Reply reply{models_in(listings)};
@@ -97,12 +119,25 @@ Task<ListPresets::Reply> list_presets(AgentPresets& presets, ListPresets /*param
   co_return reply;
 }
 
-Task<ListCommands::Reply> list_commands(const Commands& commands, ListCommands params, ApiClient& client) {
-  const Lease lease = co_await client.open({std::move(params.session_id)});
+Task<ListCommands::Reply> commands_of(const Commands& commands, Agent& agent, Stop stop) {
   ListCommands::Reply reply;
-  for (const auto& [name, command] : co_await commands.list(lease->agent(), client.last_stop()))
+  for (const auto& [name, command] : co_await commands.list(agent, std::move(stop)))
     reply.commands.push_back({name, command->value.description, command->value.hint});
   co_return reply;
+}
+
+Task<ListCommands::Reply> list_commands(const Commands& commands, ListCommands params, ApiClient& client) {
+  const Lease lease = co_await client.open({std::move(params.session_id)});
+  co_return co_await commands_of(commands, lease->agent(), client.last_stop());
+}
+
+Task<PreviewSession::Reply> preview_session(const Commands& commands, PreviewSession params, ApiClient& client) {
+  params.open.defaults = client.preferences.defaults;
+  const Lease lease = co_await client.host().open(std::move(params.open));
+  auto listed = co_await attempt(commands_of(commands, lease->agent(), client.last_stop()));
+  SessionState state = SessionState::of(*lease.session);
+  co_await client.host().discard(lease);
+  co_return {co_await std::move(listed), std::move(state)};
 }
 
 }  // namespace
@@ -111,6 +146,7 @@ Result<> add_catalog_methods(Context& ctx, Api& api, Llm& llm, AgentPresets& pre
   DSH_TRY(api.add<ListModels>(ctx, std::bind_front(list_models, std::cref(ctx), std::cref(llm))));
   DSH_TRY(api.add<ListPresets>(ctx, std::bind_front(list_presets, std::ref(presets))));
   DSH_TRY(api.add<ListCommands>(ctx, std::bind_front(list_commands, std::cref(commands))));
+  DSH_TRY(api.add<PreviewSession>(ctx, std::bind_front(preview_session, std::cref(commands))));
   return {};
 }
 

@@ -17,6 +17,7 @@ class ApiClient : public RpcViewer {
     bool approves = false;
     bool answers_questions = false;
   } preferences;
+  bool watches_activity = false;
 
   // Opens the session with this client's defaults, and follows it.
   Task<Lease> open(OpenRequest request);

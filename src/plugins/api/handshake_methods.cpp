@@ -155,12 +155,12 @@ Task<Describe::Reply> describe_all(const Api& api, Describe /*params*/, ApiClien
   using namespace logged;
   JsonObject methods;
   for (const auto& [name, entry] : api.methods()) methods[name] = as_json(entry->value.shape);
-  co_return {
-      std::move(methods), shapes_of<Approve, Ask, CallTool>(),
-      shapes_of<Event, Status, Closed, QueryCompleted, ApprovalCancelled, QuestionCancelled, ToolCancelled, Remark>(),
-      data_of<TurnStart, TurnEnd, StepStart, StepEnd, UserMessage, AssistantChunk, AssistantMessage, logged::ToolCall,
-              ToolOutput, logged::ToolResult, InboxSpliced, TodoWrite, Title>(),
-      named_types()};
+  co_return {std::move(methods), shapes_of<Approve, Ask, CallTool>(),
+             shapes_of<Event, Status, Closed, Activity, QueryCompleted, ApprovalCancelled, QuestionCancelled,
+                       ToolCancelled, Remark>(),
+             data_of<TurnStart, TurnEnd, StepStart, StepEnd, UserMessage, AssistantChunk, AssistantMessage,
+                     logged::ToolCall, ToolOutput, logged::ToolResult, InboxSpliced, TodoWrite, Title>(),
+             named_types()};
 }
 
 }  // namespace

@@ -39,6 +39,25 @@ struct Status : OfSession {
   }
 };
 
+struct Activity {
+  static constexpr std::string_view method = "activity";
+  static constexpr std::string_view doc =
+      "After `activity/watch`: the open sessions, whenever they or the list of sessions may have changed.";
+
+  struct OfOne : Status {
+    bool waiting = false;
+
+    void describe(Fields& fields) {
+      Status::describe(fields);
+      fields.required("waiting", waiting, "An approval or a question is open. Whoever opens the session is asked.");
+    }
+  };
+
+  std::vector<OfOne> sessions;
+
+  void describe(Fields& fields) { fields.required("sessions", sessions); }
+};
+
 struct Closed : OfSession {
   static constexpr std::string_view method = "session.closed";
   static constexpr std::string_view doc = "The session is closed. Events that were not yet sent are in its history.";

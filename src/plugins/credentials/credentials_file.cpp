@@ -2,8 +2,7 @@
 
 #include "base/os/file.h"
 #include "base/os/private_file.h"
-#include "base/text.h"
-#include "base/yaml.h"
+#include "base/yaml_edit.h"
 
 namespace dsh {
 namespace {
@@ -38,28 +37,6 @@ Result<Json> read_checked(const std::string& path, CredentialsFile& file) {
   return document->value;
 }
 
-// Drops the entry's line, and puts the new one first under `refs:`. This assumes the usual layout, so check the result.
-std::string with_line_changed(std::string_view old, const std::string& name, const std::optional<std::string>& secret) {
-  const std::string_view line_end = old.contains("\r\n") ? "\r\n" : "\n";
-  std::string text;
-  std::optional<size_t> entries_start;
-  std::string_view indent;
-  bool in_refs = false;
-  while (!old.empty()) {
-    const std::string_view line = text::take_line(old);
-    const std::string_view words = text::trim(line);
-    const bool has_content = !words.empty() && !words.starts_with('#');
-    if (has_content && !line.starts_with(' ')) in_refs = line.starts_with("refs:");
-    if (in_refs && has_content && indent.empty()) indent = line.substr(0, line.find_first_not_of(' '));
-    if (!in_refs || !words.starts_with(name + ':')) text.append(line).append(line_end);
-    if (in_refs && !entries_start) entries_start = text.size();
-  }
-  if (!secret) return text;
-  if (!entries_start) entries_start = text.append("refs:").append(line_end).size();
-  return text.insert(*entries_start,
-                     fmt::format("{}{}: {}{}", indent.empty() ? "  " : indent, name, to_json_text(*secret), line_end));
-}
-
 }  // namespace
 
 Result<StringMap<std::string>> read_stored_secrets(const std::string& path) {
@@ -74,18 +51,11 @@ Result<> change_stored_secret(const std::string& path, const std::string& name,
   DSH_TRY(os::make_private_directories(os::parent_path(target)));
   const os::Fd lock = DSH_TRY(os::lock_directory(os::parent_path(target)));
   CredentialsFile file;
-  Json wanted = DSH_TRY(read_checked(target, file));
-  std::string old = os::status(target) ? DSH_TRY(os::read_file(target, max_file_bytes)) : "";
-  if (wanted.is_null()) {
-    wanted = JsonObject{{"version", 1}};
-    old += old.empty() || old.ends_with('\n') ? "version: 1\n" : "\nversion: 1\n";
-  }
-  secret ? void(file.refs[name] = *secret) : void(file.refs.erase(name));
-  wanted.get_object()["refs"] = file.refs.empty() ? Json() : to_json(file.refs);
-
-  const std::string edited = with_line_changed(old, name, secret);
-  const Result<Document> check = parse_yaml(text::without_bom(edited), target);
-  return os::publish_private_file(target, check && check->value == wanted ? edited : to_yaml_text(wanted) + "\n");
+  const bool is_empty = DSH_TRY(read_checked(target, file)).is_null();
+  std::string text = os::status(target) ? DSH_TRY(os::read_file(target, max_file_bytes)) : "";
+  if (is_empty) text = DSH_TRY(with_yaml_value(text, target, std::array<std::string, 1>{"version"}, 1));
+  const std::array<std::string, 2> key{"refs", name};
+  return os::publish_private_file(target, DSH_TRY(with_yaml_value(text, target, key, secret ? Json(*secret) : Json())));
 }
 
 }  // namespace dsh

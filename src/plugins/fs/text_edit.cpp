@@ -115,11 +115,12 @@ Json diff_meta(std::string_view path, std::string_view before, std::string_view 
   auto [start, end] = shared_ends(before, after);
   for (int lines = 0; start > 0 && (before[start - 1] != '\n' || ++lines <= context_lines);) --start;
   for (int lines = 0; end > 0 && lines <= context_lines; --end) lines += before[before.size() - end] == '\n' ? 1 : 0;
+  const int64_t line = std::ranges::count(before.substr(0, start), '\n') + 1;
   before = before.substr(start, before.size() - start - end);
   after = after.substr(start, after.size() - start - end);
   if (before.size() + after.size() > max_diff_bytes) return nullptr;
   JsonArray diffs;
-  diffs.emplace_back(JsonObject{{"path", path}, {"oldText", before}, {"newText", after}});
+  diffs.emplace_back(JsonObject{{"path", path}, {"line", line}, {"oldText", before}, {"newText", after}});
   return JsonObject{{"diffs", std::move(diffs)}};
 }
 

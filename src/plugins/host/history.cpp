@@ -43,7 +43,7 @@ Task<HistoryPage> History::read(std::string id, HistoryRange range, Stop stop) {
     const Seq page_start = page.end.events - std::ssize(page.events);
     if (range.newest) std::ranges::reverse(page.events);
     for (SessionEvent& event : page.events) {
-      if (event.seq < from || event.seq >= before || !includes(range.detail, event)) continue;
+      if (event.seq < from || event.seq >= before || !range.wants(event)) continue;
       found.has_more = std::ssize(found.events) == range.limit || bytes > max_page_bytes;
       if (found.has_more) break;
       bytes += to_json_text(event).size();

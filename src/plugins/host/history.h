@@ -13,13 +13,18 @@ struct HistoryRange {
   bool newest = false;
   int limit = 200;
   EventDetail detail = EventDetail::messages;
+  std::vector<std::string> types;
 
+  bool wants(const SessionEvent& event) const {
+    return includes(detail, event) && (types.empty() || std::ranges::count(types, event.type) > 0);
+  }
   void describe(Fields& fields) {
     fields.optional("fromSeq", from, "The start of the range.").at_least(0);
     fields.optional("beforeSeq", before, "The end of the range, which is not part of it.").at_least(0);
     fields.optional("newest", newest, "Take the page from the end of the range.");
     fields.optional("limit", limit, "A page also ends after about 4 MB.").between(1, 10'000);
     fields.optional("events", detail, "`all` adds the streamed chunks and live output.");
+    fields.sparse("types", types, "Only events of these types.");
   }
 };
 

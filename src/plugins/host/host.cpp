@@ -31,11 +31,15 @@ SessionHost::SessionHost(const HostServices& services, Needs needs) : services_(
   // An agent's own listeners would miss the end of its last turn.
   services_.ctx.on<SessionAppended>([this](const SessionAppended& appended) {
     if (auto* hosted = find_open(appended.session.id())) hosted->on_event(appended.event);
+    if (appended.event.type == logged::Title::type) announce_activity();
   });
   services_.ctx.on<AgentStatusChanged>([this](const AgentStatusChanged& changed) {
     if (auto* hosted = find_open(changed.agent.id())) hosted->on_status(changed.status);
+    announce_activity();
   });
 }
+
+void SessionHost::announce_activity() const { emit(services_.ctx.scope(), HostActivity()); }
 
 HostedSession* SessionHost::find_open(std::string_view id) const {
   const auto found = open_.find(id);
@@ -91,6 +95,7 @@ Task<std::shared_ptr<HostedSession>> SessionHost::start(std::unique_ptr<Session>
     co_return Failed(std::move(model.error()));
   }
   Agent& agent = needs_.agents.create(std::move(session), std::move(*model));
+  announce_activity();
   co_return open_[agent.id()] = std::make_shared<HostedSession>(services_, agent);
 }
 
@@ -150,6 +155,7 @@ Task<std::string> SessionHost::rename(std::string id, std::string title) {
   const Result<std::string> kept = titles ? titles->set(session, {.title = title, .source = {.kind = "user"}})
                                           : fail("MISSING_SERVICE", "titles need the row session-title");
   co_await (stored ? session.close() : session.flush(Durability::written));
+  announce_activity();
   co_return co_await kept;
 }
 
@@ -158,6 +164,7 @@ Task<> SessionHost::dispose(std::shared_ptr<HostedSession> hosted) {
   const Result<> disposed = co_await attempt(needs_.agents.dispose(id));
   co_await hosted->on_closed();
   open_.erase(id);
+  announce_activity();
   co_await disposed;
 }
 
@@ -168,6 +175,7 @@ Task<> SessionHost::close(Lease lease) {
 Task<> SessionHost::remove(std::string id) {
   const Lease lease = co_await find(id);
   co_await (lease.session ? discard(lease) : needs_.sessions.remove(id));
+  announce_activity();
 }
 
 Task<> SessionHost::discard(Lease lease) {
@@ -190,13 +198,24 @@ Task<> SessionHost::close_all() {
 
 namespace {
 
-void apply(Context& ctx, Agents& agents, Sessions& sessions, AgentPresets& presets, DefaultModel& default_model,
-           Llm& llm, SandboxPolicy& policies, Commands& commands, Budgets& budgets, Launch& launch) {
+struct Config {
+  bool waits_for_viewers = false;
+
+  void describe(Fields& fields) {
+    fields.optional("waitForViewers", waits_for_viewers,
+                    "An approval or a question stays open while no client can answer it, instead of being refused.");
+  }
+};
+
+void apply(Context& ctx, const Config& config, Agents& agents, Sessions& sessions, AgentPresets& presets,
+           DefaultModel& default_model, Llm& llm, SandboxPolicy& policies, Commands& commands, Budgets& budgets,
+           Launch& launch) {
   os::allow_open_files(wanted_open_files);
   sessions.project<ChosenModel>(ctx);
   auto& history = ctx.own<History>(sessions, agents);
-  auto& host = ctx.provide<SessionHost>(HostServices{ctx, history, llm, policies, commands, budgets},
-                                        SessionHost::Needs{agents, sessions, presets, default_model, launch.cwd});
+  auto& host =
+      ctx.provide<SessionHost>(HostServices{ctx, history, llm, policies, commands, budgets, config.waits_for_viewers},
+                               SessionHost::Needs{agents, sessions, presets, default_model, launch.cwd});
   ctx.defer_async([&host] { return host.close_all(); });
 }
 

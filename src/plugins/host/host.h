@@ -66,6 +66,9 @@ class SessionHost {
   Task<> close_all();
 
   std::optional<AgentStatus> status_of(std::string_view id) const;
+  const StringMap<std::shared_ptr<HostedSession>>& open_sessions() const { return open_; }
+  // Emits `HostActivity`. Its listeners must only take note, and look later.
+  void announce_activity() const;
   const Context& context() const { return services_.ctx; }
   History& history() const { return services_.history; }
   Result<CallConfig> default_model(const ModelChoice& choice) const;

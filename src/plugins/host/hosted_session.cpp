@@ -20,9 +20,16 @@ Task<std::optional<Reply>> HostedSession::ask_viewers(Task<Reply> (Viewer::*ask)
     round.cancel();
   };
   TaskScope asking([](const Error& /*cannot_answer*/) {});
-  for (const auto& feed : std::vector(feeds_))
+  const auto open = open_requests_.emplace(open_requests_.end(), [&](const std::shared_ptr<Feed>& feed) {
     asking.spawn([&, feed] { return feed->with_viewer(ask_one, round.token()); });
+  });
+  emit(services_.ctx.scope(), HostActivity());
+  for (const auto& feed : std::vector(feeds_)) (*open)(feed);
+  if (services_.waits_for_viewers)
+    std::ignore = co_await attempt(Condition().until([] { return false; }, round.token()));
   co_await asking.join();
+  open_requests_.erase(open);
+  emit(services_.ctx.scope(), HostActivity());
   if (request.stop.stop_requested()) co_return aborted();
   co_return first;
 }
@@ -85,7 +92,10 @@ std::shared_ptr<Feed> HostedSession::feed_of(const Viewer& viewer) const {
 
 std::shared_ptr<Feed> HostedSession::attach(Viewer& viewer, EventDetail detail) {
   if (auto feed = feed_of(viewer)) return feed;
-  return feeds_.emplace_back(std::make_shared<Feed>(services_.ctx, services_.history, viewer, agent(), detail));
+  auto feed = std::make_shared<Feed>(services_.ctx, services_.history, viewer, agent(), detail);
+  feeds_.push_back(feed);
+  for (const auto& ask : open_requests_) ask(feed);
+  return feed;
 }
 
 Task<> HostedSession::detach(const Viewer& viewer) {

@@ -1,6 +1,8 @@
 // A live session that front ends share: its agent, its viewers and its runs.
 #pragma once
 
+#include <list>
+
 #include "plugins/commands/commands.h"
 #include "plugins/host/feed.h"
 #include "plugins/host/runs.h"
@@ -16,6 +18,13 @@ struct HostServices {
   SandboxPolicy& policies;
   Commands& commands;
   Budgets& budgets;
+  bool waits_for_viewers = false;
+};
+
+// A session has been opened, closed, renamed or deleted, or has begun or ceased to work or to wait for a person.
+struct HostActivity : Nothing {
+  static constexpr std::string_view name = "host/activity";
+  using Mode = Emit;
 };
 
 struct CommandOutcome {
@@ -36,6 +45,8 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
   Agent& agent() const;
   Session& session() const { return agent().session(); }
   SandboxMode permission_mode() const { return services_.policies.mode_of(session()); }
+  // Whether an approval or a question is open.
+  bool is_waiting() const { return !open_requests_.empty(); }
   // Empty if the profile has no presets.
   std::string permission_preset() const;
   // Checks all before it changes anything.
@@ -76,6 +87,7 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
   Agent* agent_;  // Null once closed.
   Runs runs_;
   std::vector<std::shared_ptr<Feed>> feeds_;
+  std::list<std::function<void(const std::shared_ptr<Feed>&)>> open_requests_;  // Each asks one more viewer.
   std::stop_source commands_;
 };
 

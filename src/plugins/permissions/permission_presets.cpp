@@ -49,14 +49,18 @@ class Presets : public PermissionPresets {
   Presets(Context& ctx, Setting<Config> config, SandboxPolicy& policies)
       : ctx_(ctx), config_(std::move(config)), policies_(policies), chosen_(ctx) {}
 
-  Result<> check(const std::string& name) override {
+  std::vector<std::string> names() override {
     const auto config = config_.get();
-    if (config->presets.contains(name)) return {};
-    std::vector<std::string> names;
-    names.reserve(config->presets.size());
-    for (const auto& [known, preset] : config->presets) names.push_back(known);
+    std::vector<std::string> all;
+    all.reserve(config->presets.size());
+    for (const auto& [name, preset] : config->presets) all.push_back(name);
+    return all;
+  }
+
+  Result<> check(const std::string& name) override {
+    if (config_.get()->presets.contains(name)) return {};
     return fail("INVALID_VALUE", "there is no permission preset \"{}\"; there are: {}", text::one_line(name, 100),
-                text::join(names, ", "));
+                text::join(names(), ", "));
   }
 
   Task<> choose(Agent& agent, std::string name) override {

@@ -11,6 +11,7 @@ class PermissionPresets {
   static constexpr std::string_view key = "permissionPresets";
   virtual ~PermissionPresets() = default;
 
+  virtual std::vector<std::string> names() = 0;
   // Fails with INVALID_VALUE, naming those that there are.
   virtual Result<> check(const std::string& name) = 0;
   virtual Task<> choose(Agent& agent, std::string name) = 0;

@@ -140,6 +140,13 @@ class PermissionRules : public Permissions {
     });
   }
 
+  Result<StringMap<std::vector<std::string>>> list(const std::string& workspace, const Agent* agent) override {
+    StringMap<std::vector<std::string>> shelves;
+    for (const auto& [rule, shelf] : DSH_TRY(book_.entries({workspace, agent})))
+      shelves[std::string(name_of(shelf))].push_back(rule->text());
+    return shelves;
+  }
+
   Result<std::string> manage(std::string_view line, const std::string& workspace, const Agent* agent) override {
     return book_.manage({workspace, agent}, line);
   }

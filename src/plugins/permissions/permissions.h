@@ -22,6 +22,8 @@ class Permissions {
   using Screen = std::function<bool(const std::string& path)>;
   virtual Result<Screen> screen_for(const ToolCall& call) = 0;
 
+  // The rules' texts, under `user`, `project` and `session`.
+  virtual Result<StringMap<std::vector<std::string>>> list(const std::string& workspace, const Agent* agent) = 0;
   // Carries out `list`, `add WHERE RULE` or `remove WHERE NUMBER`, and returns what to tell the person.
   virtual Result<std::string> manage(std::string_view line, const std::string& workspace, const Agent* agent) = 0;
 };

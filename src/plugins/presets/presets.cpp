@@ -15,6 +15,8 @@ namespace dsh {
 namespace {
 
 constexpr std::string_view shipped_root = "config/presets/";
+constexpr const char* own_root = ".agent-presets";
+constexpr size_t max_rows_bytes = 4 << 20;
 constexpr std::string_view rows_file = "agent.cordis.yml";
 constexpr std::string_view about_file = "preset.yml";
 
@@ -89,6 +91,37 @@ class Presets : public AgentPresets {
     }
   }
 
+  Result<PresetSource> read(const std::string& id) override {
+    const std::string folder = DSH_TRY(folder_of(id));
+    if (!folder.empty())
+      return PresetSource{DSH_TRY(os::read_file(os::join_path(folder, rows_file), max_rows_bytes)),
+                          folder == own_folder(id)};
+    if (const auto text = embedded_file(fmt::format("{}{}/{}", shipped_root, id, rows_file)))
+      return PresetSource{std::string(*text)};
+    PresetSource source;
+    for (const Row& group : loader_.rows()) {
+      if (group.preset != id) continue;
+      for (const Row& row : group.children) {
+        const std::string config = row.config.value.is_null() ? "" : ", config: " + to_json_text(row.config.value);
+        if (!row.disabled) source.rows += fmt::format("- {{ name: {}{} }}\n", short_name(row.name), config);
+      }
+    }
+    return source;
+  }
+
+  Result<> save(const std::string& id, const std::string& rows) override {
+    const std::string folder = own_folder(id);
+    if (!is_preset_id(id)) return fail("INVALID_VALUE", "a preset's id has only lower-case letters, digits and dashes");
+    if (!config_.get()->include_user_root || folder_of(id).value_or(folder) != folder)
+      return fail("INVALID_VALUE", "the preset {} cannot be written here; choose another id", id);
+    Composition checked;
+    DSH_TRY(checked.insert(DSH_TRY(parse_yaml(rows, rows_file)), "preset " + id, folder));
+    for (const Row& row : checked.rows()) DSH_TRY(loader_.check(row));
+    DSH_TRY(os::make_private_directories(folder));
+    DSH_TRY(os::save_file(os::join_path(folder, rows_file), rows, [](const auto& /*now*/) { return Result<>(); }));
+    return {};
+  }
+
  private:
   struct Mounted {
     std::shared_ptr<Loader> loader;
@@ -101,7 +134,7 @@ class Presets : public AgentPresets {
     for (EmbeddedFile file : embedded_folder(shipped_root)) found.emplace(text::take_until(file.path, '/'), "");
     const auto config = config_.get();
     std::vector<Root> roots = config->roots;
-    if (config->include_user_root) roots.push_back({".agent-presets"});
+    if (config->include_user_root) roots.push_back({own_root});
     for (const Root& root : roots) {
       const std::string path = os::join_path(launch_.home, os::expand_home(root.path));
       for (const std::string& id : os::list_directory(path)) {
@@ -112,7 +145,9 @@ class Presets : public AgentPresets {
     return found;
   }
 
-  Result<Mounted> mount(const std::string& id) {
+  std::string own_folder(const std::string& id) const { return fmt::format("{}/{}/{}", launch_.home, own_root, id); }
+
+  Result<std::string> folder_of(const std::string& id) {
     const StringMap<std::string> all = find_all();
     const auto found = all.find(id);
     if (found == all.end()) {
@@ -122,8 +157,13 @@ class Presets : public AgentPresets {
                   "there is no preset \"{}\"; the presets are {}. Your own is {}/.agent-presets/ID/{}",
                   text::one_line(id, 60), text::join(known, ", "), launch_.home, rows_file);
     }
+    return found->second;
+  }
+
+  Result<Mounted> mount(const std::string& id) {
+    const std::string folder = DSH_TRY(folder_of(id));
     Composition rows;
-    DSH_TRY(rows.insert(DSH_TRY(read_part(id, found->second, rows_file)), "preset " + id, found->second));
+    DSH_TRY(rows.insert(DSH_TRY(read_part(id, folder, rows_file)), "preset " + id, folder));
     auto loader = std::make_shared<Loader>(loader_.catalog(), std::move(rows));
     Plugin plugin;
     plugin.apply = [loader](Context& ctx, const AnyValue&, std::span<void* const>) -> Task<> {

@@ -18,6 +18,16 @@ struct PresetInfo {
   }
 };
 
+struct PresetSource {
+  std::string rows;
+  bool is_own = false;
+
+  void describe(Fields& fields) {
+    fields.required("rows", rows, "As YAML.");
+    fields.required("editable", is_own, "It is the user's own, in the home.");
+  }
+};
+
 class AgentPresets {
  public:
   static constexpr std::string_view key = "agentPresets";
@@ -28,6 +38,10 @@ class AgentPresets {
   // Call before creating an agent with it. Mounts its rows, once for the process. Fails with UNKNOWN_PRESET, or with
   // the fault of a row that it cannot do without.
   virtual Task<> load(std::string id) = 0;
+
+  virtual Result<PresetSource> read(const std::string& id) = 0;
+  // Writes one of the user's own, after checking its rows. One that is mounted stays as it is for this process.
+  virtual Result<> save(const std::string& id, const std::string& rows) = 0;
 };
 
 }  // namespace dsh

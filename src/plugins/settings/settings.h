@@ -17,6 +17,7 @@ class Settings {
 
   // By section: whether each plugin that has bound it would accept a given value.
   std::multimap<std::string_view, std::function<Checked(const Json&)>> readers;
+  StringMap<std::string_view> section_of_row;
 };
 
 // A plugin's config with its settings section merged in. It follows edits, and keeps the last good value.
@@ -32,7 +33,11 @@ class Setting {
       T target{};
       return CodecFor<T>::read(merged, target, UnknownKeys::refuse);
     });
-    ctx.defer([&settings, reader] { settings.readers.erase(reader); });
+    settings.section_of_row[ctx.label()] = section;
+    ctx.defer([&settings, reader, label = ctx.label()] {
+      settings.readers.erase(reader);
+      settings.section_of_row.erase(label);
+    });
     return setting;
   }
 

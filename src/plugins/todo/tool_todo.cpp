@@ -5,7 +5,7 @@
 #include "kernel/plugin.h"
 #include "plugins/context/logged_context.h"
 #include "plugins/session/sessions.h"
-#include "plugins/todo/todo.h"
+#include "plugins/todo/latest_list.h"
 #include "plugins/tools/tools.h"
 
 namespace dsh {
@@ -16,22 +16,6 @@ struct Config {
 
   void describe(Fields& fields) {
     fields.optional("allowParallelInProgress", allow_parallel, "Whether several items may be in progress.");
-  }
-};
-
-// The model knows its list from its own last call, until a compaction takes that away.
-struct LatestList : logged::TodoWrite {
-  static constexpr std::string_view key = "todos/1";
-
-  bool compacted = false;
-
-  void apply(const SessionEvent& event) {
-    if (const auto* written = event.as<logged::TodoWrite>()) *this = {*written};
-    compacted = compacted || (event.replaces && event.as<logged::UserMessage>());
-  }
-  void describe(Fields& fields) {
-    TodoWrite::describe(fields);
-    fields.required("compacted", compacted);
   }
 };
 

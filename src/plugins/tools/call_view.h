@@ -23,6 +23,36 @@ struct FileDiff {
   }
 };
 
+enum class Layout : uint8_t { text, markdown, table, json };
+constexpr auto names_of(Layout /*tag*/) {
+  return std::to_array<std::string_view>({"text", "markdown", "table", "json"});
+}
+
+// How the calls of one tool are shown. The strings after `verb` name its arguments.
+struct Card {
+  std::string tool;
+  CallKind kind = CallKind::other;
+  std::string verb;
+  std::string subject;
+  bool is_file = false;
+  std::string before;
+  std::string after;
+  Layout layout = Layout::text;
+
+  void describe(Fields& fields) {
+    fields.required("tool", tool, "Its name, or `NAME COMMAND` for one value of its argument `command`.");
+    fields.optional("kind", kind, "Chooses the icon.");
+    fields.sparse("verb", verb, "Opens the title.");
+    fields.sparse("subject", subject, "The argument that ends the title.");
+    fields.sparse("isFile", is_file, "The subject is a path.");
+    fields.sparse("before", before, "The argument with the text to replace.");
+    fields.sparse("after", after, "The argument with the new text.");
+    fields.optional("layout", layout, "Of its result. A table is made of a JSON list of objects.");
+  }
+};
+
+std::span<const Card> built_in_cards();
+
 struct CallView {
   CallKind kind = CallKind::other;
   std::string title;  // One short, printable line.

@@ -14,7 +14,17 @@ Plugin agent_loop_chat_plugin();
 Plugin agent_presets_plugin();
 Plugin allowed_hosts_plugin();
 Plugin api_plugin();
+Plugin api_activity_plugin();
+Plugin api_archive_plugin();
+Plugin api_completion_plugin();
+Plugin api_demo_plugin();
+Plugin api_inspect_plugin();
+Plugin api_keys_plugin();
+Plugin api_overview_plugin();
+Plugin api_plugins_plugin();
+Plugin api_presets_plugin();
 Plugin api_rewind_plugin();
+Plugin api_rules_plugin();
 Plugin attachment_local_plugin();
 Plugin auth_command_plugin();
 Plugin authorization_plugin();
@@ -79,6 +89,8 @@ Plugin sandbox_policy_plugin();
 Plugin sandbox_ports_plugin();
 Plugin sandbox_proxy_plugin();
 Plugin schedule_plugin();
+Plugin screen_extension_plugin();
+Plugin screens_plugin();
 Plugin sdk_jsonrpc_server_plugin();
 Plugin session_plugin();
 Plugin session_host_plugin();
@@ -123,11 +135,12 @@ Plugin tool_terminal_plugin();
 Plugin tool_todo_plugin();
 Plugin tool_web_plugin();
 Plugin tools_plugin();
-Plugin turn_checkpoints_plugin();
 Plugin trust_command_plugin();
+Plugin turn_checkpoints_plugin();
 Plugin user_approval_plugin();
 Plugin user_questions_plugin();
 Plugin web_plugin();
+Plugin web_app_plugin();
 Plugin web_fetch_http_plugin();
 Plugin web_search_deepseek_plugin();
 Plugin web_search_exa_plugin();
@@ -144,7 +157,17 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"agent-presets", agent_presets_plugin},
     {"allowed-hosts", allowed_hosts_plugin},
     {"api", api_plugin},
+    {"api-activity", api_activity_plugin},
+    {"api-archive", api_archive_plugin},
+    {"api-completion", api_completion_plugin},
+    {"api-demo", api_demo_plugin},
+    {"api-inspect", api_inspect_plugin},
+    {"api-keys", api_keys_plugin},
+    {"api-overview", api_overview_plugin},
+    {"api-plugins", api_plugins_plugin},
+    {"api-presets", api_presets_plugin},
     {"api-rewind", api_rewind_plugin},
+    {"api-rules", api_rules_plugin},
     {"attachment-local", attachment_local_plugin},
     {"auth-command", auth_command_plugin},
     {"authorization", authorization_plugin},
@@ -209,6 +232,8 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"sandbox-ports", sandbox_ports_plugin},
     {"sandbox-proxy", sandbox_proxy_plugin},
     {"schedule", schedule_plugin},
+    {"screen-extension", screen_extension_plugin},
+    {"screens", screens_plugin},
     {"sdk-jsonrpc-server", sdk_jsonrpc_server_plugin},
     {"session", session_plugin},
     {"session-host", session_host_plugin},
@@ -253,11 +278,12 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-todo", tool_todo_plugin},
     {"tool-web", tool_web_plugin},
     {"tools", tools_plugin},
-    {"turn-checkpoints", turn_checkpoints_plugin},
     {"trust-command", trust_command_plugin},
+    {"turn-checkpoints", turn_checkpoints_plugin},
     {"user-approval", user_approval_plugin},
     {"user-questions", user_questions_plugin},
     {"web", web_plugin},
+    {"web-app", web_app_plugin},
     {"web-fetch-http", web_fetch_http_plugin},
     {"web-search-deepseek", web_search_deepseek_plugin},
     {"web-search-exa", web_search_exa_plugin},

@@ -1,0 +1,112 @@
+import { useMemo } from "preact/hooks";
+import type { Card } from "../api";
+import { duration, pretty, recordOf, terminalText, textOf, within, words } from "../format";
+import { t, translated } from "../i18n";
+import { Coloured } from "../markdown/Code";
+import { Markdown } from "../markdown/Markdown";
+import { cards } from "../state/catalog";
+import type { ToolItem } from "../state/transcript";
+import { Declared } from "../ui/Declared";
+import { Diff, DiffCounts, linesOfChange, type DiffLine } from "../ui/Diff";
+import { Icon } from "../ui/Icon";
+import { Fold, Plain } from "../ui/parts";
+import { Pictures } from "./Picture";
+
+export function cardOf(tool: string, args: Record<string, unknown>): Card {
+  return cards.value.get(tool) ?? cards.value.get(`${tool} ${words(args.command)}`) ?? { tool, verb: tool };
+}
+
+interface LoggedDiff {
+  line?: number;
+  oldText?: string;
+  newText: string;
+}
+
+/** What the call did change, or else what it proposes. */
+function changeOf(card: Card, args: Record<string, unknown>, meta: unknown): DiffLine[] | undefined {
+  const logged = recordOf(meta).diffs;
+  if (Array.isArray(logged))
+    return logged.flatMap((diff: LoggedDiff) => linesOfChange(words(diff.oldText), words(diff.newText), diff.line));
+  return card.after ? linesOfChange(words(card.before && args[card.before]), words(args[card.after])) : undefined;
+}
+
+function Terminal({ command, output, isLive }: { command: string; output: string; isLive: boolean }) {
+  const text = terminalText(output);
+  return (
+    <div class="terminal">
+      <pre class="command">
+        <Coloured text={command} language="bash" />
+      </pre>
+      {isLive ? (
+        <div class="live" tabIndex={0}>
+          <pre>{text}</pre>
+        </div>
+      ) : (
+        <Plain text={text} />
+      )}
+    </div>
+  );
+}
+
+function Body({ item, card, change }: { item: ToolItem; card: Card; change?: DiffLine[] }) {
+  const result = item.result.value;
+  const args = recordOf(item.arguments);
+  const text = result ? textOf(result.message.content) : item.output.value;
+  const subject = words(args[card.subject ?? ""]);
+  if (card.kind === "execute" && (card.layout ?? "text") === "text")
+    return <Terminal command={subject} output={text} isLive={!result} />;
+  if (change) return <>{[<Diff lines={change} />, result?.error && <Plain text={text} />]}</>;
+  if (card.kind === "switch_mode") return <>{[<Markdown text={words(args.plan)} />, text && <Plain text={text} />]}</>;
+  if (card.kind === "read" && card.isFile && result && !result.error && text.length < 12_000) {
+    return (
+      <pre class="plain" tabIndex={0}>
+        <Coloured text={text} language={subject.split(".").at(-1)} />
+      </pre>
+    );
+  }
+  const showsArguments = !card.subject || Object.keys(args).length > 1;
+  return (
+    <>
+      {showsArguments && <Plain text={pretty(item.arguments)} />}
+      {text && <Declared layout={result?.error ? "text" : card.layout} value={text} />}
+    </>
+  );
+}
+
+export function ToolCard({ item, cwd }: { item: ToolItem; cwd: string }) {
+  const result = item.result.value;
+  const args = recordOf(item.arguments);
+  const card = cardOf(item.name, args);
+  const change = useMemo(() => changeOf(card, args, result?.meta), [card.tool, card.after, result]);
+  const subject = words(
+    card.subject ? args[card.subject] : Object.values(args).find((value) => typeof value === "string"),
+  );
+  const exit =
+    card.kind === "execute" &&
+    result &&
+    /\[((exit code|killed by signal): \w+)\]$/.exec(textOf(result.message.content).slice(-60));
+  const failure = result?.error?.code ?? (exit ? exit[1] : undefined);
+  const took = result ? result.time - item.time : 0;
+
+  const summary = (
+    <>
+      {result ? <Icon name={card.kind ?? "other"} /> : <span class="spinner" role="img" aria-label={t("Running")} />}
+      {card.verb && <span class="verb">{translated(card.verb)}</span>}
+      <span class="subject">{(card.isFile ? within(subject, cwd) : subject).slice(0, 300)}</span>
+      {change && !failure && <DiffCounts lines={change} />}
+      {failure && <span class="badge bad">{failure}</span>}
+      {took >= 1000 && <span class="took">{duration(took)}</span>}
+    </>
+  );
+  const isOpen = result ? change !== undefined && !failure && change.length <= 40 : item.output.value !== "";
+  return (
+    <Fold class="tool" summary={summary} isOpen={isOpen}>
+      {() => (
+        <>
+          <Body item={item} card={card} change={change} />
+          {result && <Pictures blocks={result.message.content} />}
+        </>
+      )}
+    </Fold>
+  );
+}

@@ -33,7 +33,7 @@ class Loader {
   Task<> settle() const;
 
   std::span<const CatalogEntry> catalog() const { return catalog_; }
-  const std::vector<Row>& rows() const { return composition_.rows(); }
+  const Composition& composition() const { return composition_; }
   // Null if it is not built in.
   const CatalogEntry* find_plugin(const Row& row) const;
   // Whether the row and those below it name plugins that would take their configs. Fails with INVALID_CONFIG.

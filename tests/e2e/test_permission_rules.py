@@ -212,6 +212,7 @@ def test_a_link_into_the_workspace_does_not_let_the_model_configure_dsh(dsh, nam
         "- allow: {sandbox: danger-full-access}",
         "- allow: {command: a; b}",
         "- deny: {command: a | b}",
+        "- deny: {command: 'git push:*'}",
         "- deny: {host: 'https://example.com/'}",
         "- deny: {path: '*.{pem,key}'}",
         "- ask: {path: $HOME/notes}",

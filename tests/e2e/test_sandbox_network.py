@@ -203,3 +203,9 @@ def test_without_the_proxy_there_is_no_network(dsh, server):
 @pytest.mark.parametrize("rule", ["https://example.com", "a b", "a:0", "a:b", ""])
 def test_a_rule_that_is_no_host_is_refused(dsh, rule):
     assert "INVALID_HOST" in dsh.task("--allow-host", rule, "Go.", expect=1).err and not dsh.requests
+
+
+def test_a_connection_that_needs_no_approval_is_logged_once_a_turn(dsh, server):
+    host = f"127.0.0.1:{server.port}"
+    dsh.use(bash(f"{CURL} http://{host}/ http://{host}/"), bash(f"{CURL} http://{host}/"), args=["--allow-host", host])
+    assert [event["data"] for event in dsh.events("permission/decided")] == [{"effect": "allow", "host": host}]

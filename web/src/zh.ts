@@ -19,6 +19,7 @@ export const zh = {
   "An agent that works in your files and your shell, inside a sandbox. First it needs a model.":
     "在沙箱中操作你的文件和命令行的智能体。首先，它需要一个模型。",
   "Another folder…": "其他文件夹…",
+  "Another model": "其他模型",
   "Another provider": "添加提供方",
   Answer: "回答",
   Approvals: "审批",
@@ -93,6 +94,7 @@ export const zh = {
   "It has no settings.": "没有可设置的项。",
   "It is stored on the machine that runs dsh, where commands cannot read it.":
     "密钥保存在运行 dsh 的机器上，命令无法读取。",
+  "Its name, as ROUTE/ID": "模型名称，格式为 ROUTE/ID",
   "Jobs: {0} running": "后台任务：{0} 个运行中",
   "Just look around": "先随便看看",
   "Keep planning": "继续规划",

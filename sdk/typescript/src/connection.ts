@@ -18,7 +18,10 @@ export interface RequestContext {
 
 export interface ClientOptions extends Defaults {
   /** `true` approves; `"session"` and `"project"` also take that offer. Anything else, or no handler, denies. */
-  onApproval?(request: types.ApprovalRequestParams, context: RequestContext): Eventually<boolean | "session" | "project">;
+  onApproval?(
+    request: types.ApprovalRequestParams,
+    context: RequestContext,
+  ): Eventually<boolean | "session" | "project">;
   /** `undefined` declines to answer. */
   onQuestion?(questions: types.Question[], context: RequestContext): Eventually<types.Answer[] | undefined>;
   /** Gets the notifications other than events, such as `session.status`. */

@@ -74,7 +74,7 @@ Task<> Checkpoints::sync() { return with_store(&Store::sync); }
 std::shared_ptr<Checkpoints::Workspace> Checkpoints::workspace(const std::string& root) {
   std::shared_ptr<Workspace> shared = workspaces_[root].lock();
   if (!shared) {
-    shared.reset(new Workspace, [this, root](Workspace* unused) {
+    shared = std::shared_ptr<Workspace>(std::make_unique<Workspace>().release(), [this, root](Workspace* unused) {
       workspaces_.erase(root);
       std::default_delete<Workspace>()(unused);
     });

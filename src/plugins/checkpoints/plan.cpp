@@ -120,7 +120,8 @@ std::vector<std::string> Plan::removed_paths() const {
 Result<Plan> plan_reversal(Store& store, Snapshot now, std::span<const Change> history,
                            const std::set<std::string>& older) {
   StringMap<std::vector<const Change*>> by_path;
-  for (auto change = history.rbegin(); change != history.rend(); ++change) by_path[change->path].push_back(&*change);
+  for (const auto& change : history) by_path[change.path].push_back(&change);
+  for (auto& [path, changes] : by_path) std::ranges::reverse(changes);
   Planner planner(store, now);
   for (const auto& [path, changes] : by_path) DSH_TRY(planner.take_back(path, changes));
   planner.keep_moved_in(older);

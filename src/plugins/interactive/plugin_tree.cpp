@@ -102,13 +102,6 @@ Json masked(Json value, bool is_secret = false) {
   return value;
 }
 
-const Row* find_row(const std::vector<Row>& rows, std::string_view id) {
-  for (const Row& row : rows) {
-    if (const Row* found = row.id == id ? &row : find_row(row.children, id)) return found;
-  }
-  return nullptr;
-}
-
 class PluginTree {
  public:
   PluginTree(const Loader& loader, Settings& settings, const Launch& launch)
@@ -118,7 +111,7 @@ class PluginTree {
 
   Task<ListRows::Reply> list(ListRows /*params*/, ApiClient& /*client*/) {
     ListRows::Reply reply;
-    add_rows(loader_.rows(), "", loader_.report(), co_await saved_patch_entries(patch_), reply.rows);
+    add_rows(loader_.composition().rows(), "", loader_.report(), co_await saved_patch_entries(patch_), reply.rows);
     co_return reply;
   }
 
@@ -158,7 +151,7 @@ class PluginTree {
 
  private:
   Result<const Row*> row_named(const std::string& id) const {
-    const Row* row = find_row(loader_.rows(), id);
+    const Row* row = loader_.composition().find(id);
     if (row && !row->group && loader_.find_plugin(*row)) return row;
     return fail("INVALID_VALUE", "no plugin has the row \"{}\"", text::one_line(id, 100));
   }

@@ -37,9 +37,9 @@ SandboxProxy::SandboxProxy(Context& ctx, AllowedHosts& hosts) : ctx_(ctx), hosts
     const Finally ended([&] { owner.call = owner.call == &event.call ? nullptr : owner.call; });
     co_return co_await next();
   });
-  ctx.on<PostExecute>([this](PostExecute& event, Next<PostToolDecision> next) {
+  ctx.on<PostExecute>([this](PostExecute& event, Next<PostToolDecision> next) -> Task<PostToolDecision> {
     add_sandbox_notes(event.result, take_refusals(event.call.agent.id()));
-    return next();
+    co_return co_await next();
   });
   ctx.on<AgentDisposing>([this](const AgentDisposing& event) -> Task<> {
     if (const auto owner = owners_.extract(event.agent.id()))

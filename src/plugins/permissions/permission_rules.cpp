@@ -93,7 +93,12 @@ class PermissionRules : public Permissions {
     const RuleBook::Reader reader = event.agent ? reader_of(*event.agent) : RuleBook::Reader{workspace, nullptr};
     std::optional<Ruled> ruled =
         judge(reader, [&] { return Action{.destination = event.destination, .is_private = event.is_private}; });
-    if (!ruled) co_return co_await next();
+    if (!ruled) {
+      PreToolDecision others = co_await next();
+      if (event.agent && others.kind != Permit::ask)
+        log_once_a_turn(*event.agent, {.effect = others.kind, .host = event.destination.text()});
+      co_return others;
+    }
     ruled->host = event.destination.text();
     if (event.agent) log_once_a_turn(*event.agent, *ruled);
     co_return co_await enforce(*ruled, std::move(next));
@@ -102,7 +107,7 @@ class PermissionRules : public Permissions {
   Result<Advice> advise(const ApprovalRequest& request) override {
     const Action action = action_of(request);
     const bool is_connection = !request.host.empty();
-    if (const std::optional<Ruled> ruled = judge(reader_of(request.agent), [&] { return action; })) {
+    if (const std::optional<Ruled> ruled = judge(reader_of(request.agent), [&] { return Action(action); })) {
       if (ruled->effect == Permit::deny) return fail("APPROVAL_DENIED", "{}", ruled->reason());
       if (ruled->effect == Permit::ask) return Advice();  // It would outrank any rule that an answer made.
       // A connection has been judged already, with its port and address.

@@ -33,6 +33,7 @@ constexpr auto subjects = std::to_array<Subjects>({
 
 Checked check_command(const Rule& rule) {
   std::string_view words = *rule.command;
+  if (words.ends_with(":*")) return Mismatch{"command", "write a space before the *, not a colon"};
   if (rule.effect != Permit::allow) {
     if (words.find_first_of(";&|(){}<>`$\"'\\\t\r\n") == std::string_view::npos) return {};
     return Mismatch{"command", "give the words of one command, without quotes or operators"};

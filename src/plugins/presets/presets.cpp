@@ -99,7 +99,7 @@ class Presets : public AgentPresets {
     if (const auto text = embedded_file(fmt::format("{}{}/{}", shipped_root, id, rows_file)))
       return PresetSource{std::string(*text)};
     PresetSource source;
-    for (const Row& group : loader_.rows()) {
+    for (const Row& group : loader_.composition().rows()) {
       if (group.preset != id) continue;
       for (const Row& row : group.children) {
         const std::string config = row.config.value.is_null() ? "" : ", config: " + to_json_text(row.config.value);

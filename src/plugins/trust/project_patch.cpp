@@ -111,7 +111,7 @@ struct Checker {
 
 // Confined processes can read the spill folder, and cannot write it.
 Result<std::string> publish_copy(const ProjectPart& part, const Launch& launch) {
-  const std::string copy = fmt::format("{}/trusted-{}", launch.spill_folder(), part.digest());
+  std::string copy = fmt::format("{}/trusted-{}", launch.spill_folder(), part.digest());
   for (const auto& [relative, bytes] : part.content) {
     const std::string path = os::join_path(copy, relative);
     if (os::read_file(path, max_bytes) != bytes) DSH_TRY(os::publish_private_file(path, bytes));

@@ -105,7 +105,8 @@ void ObeyedFiles::list(const std::string& path, StringMap<os::Entry>& found, int
     regain(path, right_to_list);
     if (const auto entries = os::list_entries(path); entries && entries->size() <= max_files_in_folder) {
       for (const auto& [name, is_folder] : *entries) {
-        if (!name.ends_with(".sample") && !name.contains(quarantine_mark)) list(path + '/' + name, found, depth + 1);
+        if (!name.ends_with(".sample") && !name.contains(quarantine_mark))
+          list(os::join_path(path, name), found, depth + 1);
       }
       return;
     }
@@ -214,7 +215,8 @@ void ObeyedFiles::watch(Group group, Author author) {
   const std::pair key(group.kind, group.place);
   if (groups_.contains(key) || !is_inside(group.place)) return;
   begin(group, author);
-  if (!review(groups_[key] = std::move(group), author)) groups_.erase(key);
+  groups_[key] = std::move(group);
+  if (!review(groups_[key], author)) groups_.erase(key);
 }
 
 void ObeyedFiles::review(Author author) {

@@ -2,6 +2,7 @@ import type { Choices, Effort } from "../api";
 import { t, translated } from "../i18n";
 import { models, presets, screen, wantModels } from "../state/catalog";
 import { Select, type Option } from "../ui/parts";
+import { askForText } from "../ui/prompts";
 
 const efforts: Effort[] = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 const named = (names: readonly string[]): Option[] => names.map((name) => [name, translated(name)]);
@@ -22,9 +23,10 @@ export function ModelSelect({ current, onChoose, ...props }: ModelProps) {
   const value = current.model ? `${current.provider}/${current.model}` : "";
   const names = models.value.map(({ provider, id }) => `${provider}/${id}`);
   const label = (name: string) => (name.startsWith(`${current.provider}/`) ? name.slice(name.indexOf("/") + 1) : name);
-  function choose(name: string) {
-    const slash = name.indexOf("/");
-    onChoose({ provider: name.slice(0, slash), model: name.slice(slash + 1) });
+  async function choose(listed: string) {
+    const name = listed || (await askForText(t("Another model"), t("Its name, as ROUTE/ID"), value));
+    const [, provider = current.provider ?? "", model] = /^(?:([^/]+)\/)?(.+)/.exec(name?.trim() ?? "") ?? [];
+    if (model) onChoose({ provider, model });
   }
   function reach() {
     wantModels();
@@ -32,7 +34,14 @@ export function ModelSelect({ current, onChoose, ...props }: ModelProps) {
   }
   const options = [...new Set([value, ...names])].filter(Boolean).map((name): Option => [name, label(name)]);
   return (
-    <Select class={props.class} label={t("Model")} value={value} options={options} onReach={reach} onChoose={choose} />
+    <Select
+      class={props.class}
+      label={t("Model")}
+      value={value}
+      options={value ? [...options, ["", `${t("Another model")}…`]] : options}
+      onReach={reach}
+      onChoose={choose}
+    />
   );
 }
 

@@ -40,7 +40,8 @@ export function NewSession({ workspace }: { workspace?: string }) {
 
   const header = <Header title={t("New session")} />;
   if (!providers.value || (!usual && !preview.error)) return header;
-  if (providers.value.some(({ id, ready }) => id === usual?.provider && !ready)) return <>{[header, <Welcome />]}</>;
+  const unready = providers.value.find(({ id, ready }) => id === usual?.provider && !ready);
+  if (unready) return <>{[header, <Welcome provider={unready.id} />]}</>;
   const folders = [...new Set([cwd, ...workspaces.value])].map((path): Option => [path, shortPath(path)]);
   return (
     <>

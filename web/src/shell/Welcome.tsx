@@ -13,7 +13,6 @@ import { Form, Problem, Select } from "../ui/parts";
 
 type Models = Reply<"model/list">["models"];
 
-const usualProvider = "deepseek-official";
 const localProviders = ["ollama", "llama.cpp", "vllm"];
 
 function ModelChoice({ models }: { models: Models }) {
@@ -33,8 +32,8 @@ function ModelChoice({ models }: { models: Models }) {
   );
 }
 
-function WithKey() {
-  const [provider, setProvider] = useState(usualProvider);
+function WithKey({ usual }: { usual: string }) {
+  const [provider, setProvider] = useState(usual);
   const [models, setModels] = useState<Models>();
   const work = useWork();
   const hosted = providers.value?.filter(({ id, keyName }) => keyName && !localProviders.includes(id)) ?? [];
@@ -43,7 +42,9 @@ function WithKey() {
   async function save(secret?: string) {
     if (secret) await call("credential/set", { name: provider, secret });
     const listed = await call("model/list", { providers: [provider] });
-    if (listed.unavailable[0]) throw new Error(listed.unavailable[0].message);
+    const fault = listed.unavailable[0];
+    // A server that lists no models may still serve the default one.
+    if (fault && (fault.code === "AUTH" || provider !== usual)) throw new Error(fault.message);
     setModels(listed.models);
     settingsVersion.value++;
   }
@@ -110,7 +111,7 @@ async function playDemo(): Promise<void> {
   goToSession((await call("demo/start", { paceMs: 350 })).sessionId);
 }
 
-export function Welcome() {
+export function Welcome({ provider }: { provider: string }) {
   return (
     <div class="centred">
       <div class="column stack welcome">
@@ -118,7 +119,7 @@ export function Welcome() {
         <p class="quiet">
           {t("An agent that works in your files and your shell, inside a sandbox. First it needs a model.")}
         </p>
-        <WithKey />
+        <WithKey usual={provider} />
         <WithLocalServer />
         <section class="card stack">
           <h3>

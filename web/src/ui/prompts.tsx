@@ -37,7 +37,7 @@ export async function confirm(title: string, question: string): Promise<boolean>
 }
 
 export async function askForText(title: string, label: string, before: string, rows = 1): Promise<string | undefined> {
-  const shared = { name: "text", "aria-label": label, defaultValue: before, required: true };
+  const shared = { name: "text", "aria-label": label, placeholder: label, defaultValue: before, required: true };
   const field = rows > 1 ? <textarea {...shared} rows={rows} /> : <input {...shared} autocomplete="off" />;
   return (await ask(title, [field, <DialogButtons label={t("Save")} />]))?.text;
 }

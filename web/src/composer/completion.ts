@@ -28,7 +28,7 @@ export function useCompletions(typed: string, cwd: string, commands: () => Promi
           one.name.indexOf(command) - other.name.indexOf(command) ||
           (command ? one.name.length - other.name.length : 0),
       )
-      .map(({ name, hint = "", description }) => ({ start: 0, text: `/${name}`, detail: `${hint} ${description}` }));
+      .map(({ name, hint, description }) => ({ start: 0, text: `/${name}`, detail: [hint, description].filter(Boolean).join(" · ") }));
   }
   if (mention === undefined) return [];
   const start = typed.length - mention.length - 1;

@@ -45,7 +45,7 @@ function Preview({ report }: { report: Report }) {
   return (
     <div class="stack preview" tabIndex={0}>
       {report.files.length === 0 && <p class="quiet">{t("No file will change.")}</p>}
-      <PathList title={t("Will be restored")} entries={report.files} />
+      <PathList title={t("The rewind will")} entries={report.files} />
       <PathList title={t("Changed since, and kept")} entries={report.conflicts} />
       <PathList title={t("Not covered")} entries={report.notCovered} />
       {report.warnings.map((warning) => (

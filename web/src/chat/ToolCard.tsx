@@ -9,7 +9,7 @@ import type { ToolItem } from "../state/transcript";
 import { Declared } from "../ui/Declared";
 import { Diff, DiffCounts, linesOfChange, type DiffLine } from "../ui/Diff";
 import { Icon } from "../ui/Icon";
-import { Fold, Plain } from "../ui/parts";
+import { Fold, Plain, useShare } from "../ui/parts";
 import { Pictures } from "./Picture";
 
 export function cardOf(tool: string, args: Record<string, unknown>): Card {
@@ -48,6 +48,28 @@ function Terminal({ command, output, isLive }: { command: string; output: string
   );
 }
 
+function Excerpt({ path, lines }: { path: string; lines: RegExpExecArray[] }) {
+  const [share, more] = useShare(lines.length, 200);
+  const column = (index: number) =>
+    lines
+      .slice(0, share)
+      .map((line) => line[index])
+      .join("\n");
+  return (
+    <>
+      <div class="excerpt" tabIndex={0}>
+        <pre class="quiet" aria-hidden="true">
+          {column(1)}
+        </pre>
+        <pre>
+          <Coloured text={column(2)} language={path.split(".").at(-1)} />
+        </pre>
+      </div>
+      {more}
+    </>
+  );
+}
+
 function Body({ item, card, change }: { item: ToolItem; card: Card; change?: DiffLine[] }) {
   const result = item.result.value;
   const args = recordOf(item.arguments);
@@ -57,13 +79,8 @@ function Body({ item, card, change }: { item: ToolItem; card: Card; change?: Dif
     return <Terminal command={subject} output={text} isLive={!result} />;
   if (change) return <>{[<Diff lines={change} />, result?.error && <Plain text={text} />]}</>;
   if (card.kind === "switch_mode") return <>{[<Markdown text={words(args.plan)} />, text && <Plain text={text} />]}</>;
-  if (card.kind === "read" && card.isFile && result && !result.error && text.length < 12_000) {
-    return (
-      <pre class="plain" tabIndex={0}>
-        <Coloured text={text} language={subject.split(".").at(-1)} />
-      </pre>
-    );
-  }
+  const excerpt = card.kind === "read" && card.isFile ? [...text.matchAll(/^(\d+): (.*)$/gm)] : [];
+  if (excerpt.length > 0) return <Excerpt path={subject} lines={excerpt} />;
   const showsArguments = !card.subject || Object.keys(args).length > 1;
   return (
     <>

@@ -24,7 +24,7 @@ function Entry({ row, index, isChosen, onChoose }: { row: Row; index: number; is
       style={{ top: `${index * rowHeight}px` }}
       onClick={onChoose}
     >
-      <span class="place">{row.kind === "turn" ? "" : `${row.turn}.${row.step}`}</span>
+      <span class="place">{row.kind === "turn" || row.step === 0 ? "" : `${row.turn}.${row.step}`}</span>
       <span class="kind">{row.kind === "turn" ? t("Turn {0}", row.turn) : translated(row.kind)}</span>
       {row.name && <span class="verb">{row.name}</span>}
       <span class="glimpse">{row.summary}</span>

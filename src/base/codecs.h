@@ -58,7 +58,11 @@ struct CodecFor<T> {
 template <Described T>
 struct CodecFor<T> {
   static Checked read(const Json& source, T& target, UnknownKeys unknown) {
-    return Fields::of(target).read(source, unknown);
+    Checked mismatch = Fields::of(target).read(source, unknown);
+    if constexpr (requires { target.find_mismatch(); }) {
+      if (!mismatch) return target.find_mismatch();
+    }
+    return mismatch;
   }
   static void write(const T& source, std::string& out) { Fields::of(source).write(out); }
   static JsonObject schema() { return Fields::of(T{}).schema(); }

@@ -12,6 +12,7 @@
 //
 // A field is a string, bool, number, Json, described struct, enum with a `names_of` function, or an optional,
 // shared pointer, vector or string-keyed map of these. A variant of described structs is tagged by their `type`.
+// A rule that no field can state goes in `Checked find_mismatch() const`, which runs after each read.
 #pragma once
 
 #include "base/codecs.h"

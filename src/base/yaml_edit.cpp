@@ -87,7 +87,7 @@ Result<std::string> with_yaml_value(std::string_view text, std::string_view file
   set_at_path(wanted, path, value);
   if (path.size() > 1) (wanted.is_null() ? wanted.emplace_object() : wanted.get_object())[path[0]];
 
-  const std::string decoded = DSH_TRY(decode_text(text)).text;
+  const auto [decoded, encoding] = DSH_TRY(decode_text(text));
   const Lines lines = split(decoded);
   const Editor editor{document, wanted, lines};
   size_t depth = path.size();
@@ -98,8 +98,9 @@ Result<std::string> with_yaml_value(std::string_view text, std::string_view file
 
   const std::string_view line_end = decoded.contains("\r\n") ? "\r\n" : "\n";
   for (const Lines& candidate : candidates) {
-    std::string edited = text::join(candidate, line_end).append(line_end);
-    if (const Result<Document> check = parse_yaml(edited, file_name); check && check->value == wanted) return edited;
+    const std::string edited = text::join(candidate, line_end).append(line_end);
+    if (const Result<Document> check = parse_yaml(edited, file_name); check && check->value == wanted)
+      return encode_text(edited, encoding);
   }
   return to_yaml_text(wanted) + "\n";
 }

@@ -65,7 +65,7 @@ def test_a_file_in_another_layout_keeps_its_values_and_its_link(dsh):
     assert add(dsh).code == 0 and (dsh.home / ".credentials.yaml").is_symlink()
     assert (
         real.read_text().split()
-        == f'version: 1 refs: DEEPSEEK_API_KEY: {SECRET} EXA_API_KEY: "123" records: a/b: k: 1'.split()
+        == f'version: 1 refs: EXA_API_KEY: "123" DEEPSEEK_API_KEY: {SECRET} records: a/b: k: 1'.split()
     )
 
 

@@ -64,7 +64,7 @@ def test_a_preview_keeps_no_session(dsh):
         (
             "\ufeff# A\r\nllm-deepseek:\r\n    # B\r\n    maxTokens: 9",
             7,
-            "# A\r\nllm-deepseek:\r\n    retryPolicy:\r\n      maxRetries: 7\r\n    # B\r\n    maxTokens: 9\r\n",
+            "\ufeff# A\r\nllm-deepseek:\r\n    retryPolicy:\r\n      maxRetries: 7\r\n    # B\r\n    maxTokens: 9\r\n",
         ),
         (
             "llm-deepseek: {maxTokens: 9}\n# C\nweb: {}\n",
@@ -74,7 +74,7 @@ def test_a_preview_keeps_no_session(dsh):
         (
             "llm-deepseek:\n  retryPolicy:\n    # D\n    maxRetries: 1\nweb: {}\n",
             None,
-            "llm-deepseek: null\n    # D\nweb: {}\n",
+            "llm-deepseek:\n    # D\nweb: {}\n",
         ),
         ('{"web": {}}', 7, "web: {}\nllm-deepseek:\n  retryPolicy:\n    maxRetries: 7\n"),
     ],
@@ -100,6 +100,8 @@ def test_a_setting_changes_only_its_own_lines(dsh, before, value, after):
         ("llm-pi-ai", ["providers", "a/b"], {"baseURL": "http://127.0.0.1:9"}),
         ("permission", ["defaultPreset"], "nonesuch"),
         ("allowed-hosts", ["allowHosts"], ["https://a.test/"]),
+        ("repeat-tool-reminder", ["thresholds"], [1]),
+        ("timeout-policy", ["tools", "bash"], -1),
     ],
 )
 def test_a_value_that_would_stop_the_next_start_is_not_stored(dsh, sdk, row, path, value):

@@ -10,8 +10,7 @@ from harness import bash, call, refusal, say, wait_for
 from model import Reply
 from rpc_client import Gate
 
-HOSTILE = (
-    """<script>window.ran = 1</script> <img src=x onerror="window.ran = 1">
+HOSTILE = """<script>window.ran = 1</script> <img src=x onerror="window.ran = 1">
 
 ![shot](http://127.0.0.1:9/leak.png) [click](javascript:window.ran=1) <a href="data:text/html,x">a</a>
 
@@ -21,10 +20,7 @@ $\\href{javascript:window.ran=1}{x}$ $\\includegraphics{http://127.0.0.1:9/leak.
 </pre><img src=x>
 ```
 
-"""
-    + "> " * 3000
-    + "deep\n\nThe end."
-)
+The end."""
 
 
 def test_text_never_becomes_markup(dsh, web):
@@ -41,6 +37,13 @@ def test_text_never_becomes_markup(dsh, web):
         "http://127.0.0.1:9/leak.png"
     ]
     assert tab.page.evaluate("window.ran") is None
+
+
+def test_markdown_that_is_nested_too_deeply_stays_text(dsh, web):
+    dsh.script(say("> " * 3000 + "deep\n\nThe end."))
+    tab = web.open()
+    tab.ask("Go", "The end.")
+    tab.see("deep", ".reply")
 
 
 def test_markdown_has_colours_tables_and_maths(dsh, web):

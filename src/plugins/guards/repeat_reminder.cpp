@@ -24,6 +24,11 @@ struct Config {
     fields.optional("argumentsPreviewChars", preview_characters, "Quoted of the arguments.").at_least(1);
   }
 
+  Checked find_mismatch() const {
+    if (!thresholds.empty() && std::ranges::min(thresholds) >= 2) return {};
+    return Mismatch{"thresholds", "give at least one number, and none below 2"};
+  }
+
   bool watches(const std::string& name) const {
     const auto matches = [&](const std::string& pattern) { return fnmatch(pattern.c_str(), name.c_str(), 0) == 0; };
     return (include.empty() || std::ranges::any_of(include, matches)) && std::ranges::none_of(exclude, matches);
@@ -47,8 +52,6 @@ std::string reminder(const Config& config, const Streak& streak) {
 }
 
 Result<> apply(Context& ctx, const Config& config) {
-  if (config.thresholds.empty() || std::ranges::min(config.thresholds) < 2)
-    return fail("INVALID_CONFIG", "thresholds: give at least one number, and none below 2");
   auto& streaks = ctx.own<StringMap<Streak>>();
   ctx.on<PostExecute>([&](PostExecute& event, Next<PostToolDecision> next) -> Task<PostToolDecision> {
     PostToolDecision decision = co_await next();

@@ -11,12 +11,16 @@ struct Config {
   void describe(Fields& fields) {
     fields.sparse("tools", limits_ms, "Milliseconds by tool name, in place of the tool's own limit. 0 means none.");
   }
+
+  Checked find_mismatch() const {
+    for (const auto& [name, limit] : limits_ms) {
+      if (limit < 0) return Mismatch{"tools." + name, "a time limit cannot be negative"};
+    }
+    return {};
+  }
 };
 
 Result<> apply(Context& ctx, const Config& config) {
-  for (const auto& [name, limit] : config.limits_ms) {
-    if (limit < 0) return fail("INVALID_CONFIG", "tools.{}: a time limit cannot be negative", name);
-  }
   ctx.on<Execute>([&config](Execute& event, Next<ToolResult> next) -> Task<ToolResult> {
     const auto configured = config.limits_ms.find(event.call.name);
     const Millis allowed =

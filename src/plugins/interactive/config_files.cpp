@@ -12,15 +12,14 @@ namespace {
 constexpr size_t max_file_bytes = 4 << 20;
 constexpr std::string_view mark = " # Set in the app.";
 
-Result<std::string> read_text(const std::string& file) {
-  if (!os::is_listed(file)) return "";
-  return DSH_TRY(decode_text(DSH_TRY(os::read_file(file, max_file_bytes)))).text;
+Result<std::string> read_bytes(const std::string& file) {
+  return os::is_listed(file) ? os::read_file(file, max_file_bytes) : "";
 }
 
 Result<> rewrite(const std::string& file, const std::function<Result<std::string>(std::string_view)>& edit,
                  const CheckEdit& check) {
   const Result<os::FileStatus> before = os::status(file);
-  const std::string edited = DSH_TRY(edit(DSH_TRY(read_text(file))));
+  const std::string edited = DSH_TRY(edit(DSH_TRY(read_bytes(file))));
   if (edited.size() > max_file_bytes) return fail("TOO_LARGE", "{} would be larger than 4 MiB", file);
   DSH_TRY(check(DSH_TRY(parse_yaml(edited, file))));
   if (!before) return os::publish_private_file(file, edited);
@@ -46,7 +45,7 @@ Result<> change_setting(const std::string& file, std::span<const std::string> pa
 }
 
 Result<StringMap<Json>> saved_patch_entries(const std::string& file) {
-  const std::string text = DSH_TRY(read_text(file));
+  const std::string text = DSH_TRY(decode_text(DSH_TRY(read_bytes(file)))).text;
   StringMap<Json> entries;
   for (std::string_view rest = text; !rest.empty();) {
     Json entry = entry_on(text::take_line(rest));
@@ -61,14 +60,17 @@ Result<StringMap<Json>> saved_patch_entries(const std::string& file) {
 Result<> save_patch_entry(const std::string& file, const std::string& id, const Json& entry) {
   Json whole = JsonObject{{"id", id}};
   if (!entry.is_null()) merge_json(whole, entry);
-  const auto edit = [&](std::string_view rest) {
+  const auto edit = [&](std::string_view bytes) -> Result<std::string> {
+    const DecodedText before = DSH_TRY(decode_text(bytes));
+    std::string_view rest = before.text;
     const std::string_view line_end = rest.contains("\r\n") ? "\r\n" : "\n";
     std::string text;
     while (!rest.empty()) {
       const std::string_view line = text::take_line(rest);
       if (line != "[]" && member(entry_on(line), "id") != Json(id)) text.append(line).append(line_end);
     }
-    return entry.is_null() ? text : fmt::format("{}- {}{}{}", text, to_json_text(whole), mark, line_end);
+    if (!entry.is_null()) text += fmt::format("- {}{}{}", to_json_text(whole), mark, line_end);
+    return encode_text(text, before.encoding);
   };
   return rewrite(file, edit, [&](const Document& edited) -> Result<> {
     if (entry.is_null() || (edited.value.is_array() && edited.value.get_array().back() == whole)) return {};

@@ -52,6 +52,14 @@ bool Destination::covers(const Destination& other) const {
 
 bool Destination::is_loopback() const { return host == "localhost" || host == "127.0.0.1" || host == "[::1]"; }
 
+Checked AllowedHosts::Config::find_mismatch() const {
+  for (const std::string& rule : allowed) {
+    if (const Result<Destination> parsed = Destination::parse_rule(rule); !parsed)
+      return Mismatch{"allowHosts", parsed.error().message};
+  }
+  return {};
+}
+
 Result<> AllowedHosts::allow(std::string_view rule) {
   given_.push_back(DSH_TRY(Destination::parse_rule(rule)));
   return {};
@@ -60,9 +68,7 @@ Result<> AllowedHosts::allow(std::string_view rule) {
 std::vector<Destination> AllowedHosts::rules() {
   std::vector<Destination> all = given_;
   const auto config = config_.get();
-  for (const std::string& rule : config->allowed) {
-    if (const Result<Destination> parsed = Destination::parse_rule(rule)) all.push_back(*parsed);
-  }
+  for (const std::string& rule : config->allowed) all.push_back(Destination::parse_rule(rule).value());
   return all;
 }
 
@@ -132,10 +138,7 @@ Task<> AllowedHosts::permit(Caller caller, Destination destination, std::string 
 namespace {
 
 Result<> apply(Context& ctx, const AllowedHosts::Config& /*config*/, Settings& settings) {
-  auto setting = DSH_TRY(Setting<AllowedHosts::Config>::bind(ctx, settings, "network"));
-  for (const auto config = setting.get(); const std::string& rule : config->allowed)
-    DSH_TRY(Destination::parse_rule(rule));
-  auto& hosts = ctx.provide<AllowedHosts>(ctx, std::move(setting));
+  auto& hosts = ctx.provide<AllowedHosts>(ctx, DSH_TRY(Setting<AllowedHosts::Config>::bind(ctx, settings, "network")));
   ctx.on<AgentDisposing>([&hosts](const AgentDisposing& event) -> Task<> { co_return hosts.forget(event.agent); });
   return {};
 }

@@ -60,6 +60,8 @@ class AllowedHosts {
       fields.sparse("allowHosts", allowed, "As --allow-host: `HOST` or `HOST:PORT`, where `*` is a wildcard.");
       fields.optional("registries", registries, "Allow the common package registries, except under `read-only`.");
     }
+
+    Checked find_mismatch() const;
   };
 
   AllowedHosts(const Context& ctx, Setting<Config> config) : ctx_(ctx), config_(std::move(config)) {}

@@ -33,6 +33,24 @@ struct Config {
     fields.sparse("presets", presets, "By name. The base bundle has one for each sandbox mode.");
     fields.sparse("defaultPreset", default_preset, "For new sessions, unless DSH_PERMISSION_MODE is set.");
   }
+
+  std::vector<std::string> names() const {
+    std::vector<std::string> all;
+    all.reserve(presets.size());
+    for (const auto& [name, preset] : presets) all.push_back(name);
+    return all;
+  }
+
+  Result<> check(const std::string& name) const {
+    if (presets.contains(name)) return {};
+    return fail("INVALID_VALUE", "there is no permission preset \"{}\"; there are: {}", text::one_line(name, 100),
+                text::join(names(), ", "));
+  }
+
+  Checked find_mismatch() const {
+    const Result<> known = default_preset.empty() ? Result<>() : check(default_preset);
+    return known ? Checked() : Mismatch{"defaultPreset", known.error().message};
+  }
 };
 
 struct PresetChosen {
@@ -49,19 +67,8 @@ class Presets : public PermissionPresets {
   Presets(Context& ctx, Setting<Config> config, SandboxPolicy& policies)
       : ctx_(ctx), config_(std::move(config)), policies_(policies), chosen_(ctx) {}
 
-  std::vector<std::string> names() override {
-    const auto config = config_.get();
-    std::vector<std::string> all;
-    all.reserve(config->presets.size());
-    for (const auto& [name, preset] : config->presets) all.push_back(name);
-    return all;
-  }
-
-  Result<> check(const std::string& name) override {
-    if (config_.get()->presets.contains(name)) return {};
-    return fail("INVALID_VALUE", "there is no permission preset \"{}\"; there are: {}", text::one_line(name, 100),
-                text::join(names(), ", "));
-  }
+  std::vector<std::string> names() override { return config_.get()->names(); }
+  Result<> check(const std::string& name) override { return config_.get()->check(name); }
 
   Task<> choose(Agent& agent, std::string name) override {
     const Context::Hold hold(ctx_);
@@ -88,16 +95,14 @@ class Presets : public PermissionPresets {
   }
 
   SandboxMode first_mode(SandboxMode otherwise) override {
-    if (!default_applies(otherwise)) return otherwise;
     const auto config = config_.get();
-    const auto preset = config->presets.find(config->default_preset);
-    return preset == config->presets.end() ? SandboxMode::read_only : preset->second.sandbox;
+    return default_applies(*config, otherwise) ? config->presets.at(config->default_preset).sandbox : otherwise;
   }
 
   void start(Agent& agent) {
     const Progress& progress = agent.session().progress();
     const SandboxMode mode = policies_.mode_of(agent.session());
-    if (progress.at.turn > 0 || !default_applies(mode)) return;
+    if (progress.at.turn > 0 || !default_applies(*config_.get(), mode)) return;
     // A session can have been given its mode before its first turn.
     if (progress.next_seq > 0 && first_mode(mode) > mode) return;
     const std::string name = config_.get()->default_preset;
@@ -122,9 +127,8 @@ class Presets : public PermissionPresets {
   }
 
  private:
-  bool default_applies(SandboxMode otherwise) {
-    return !config_.get()->default_preset.empty() && !os::env("DSH_PERMISSION_MODE") &&
-           otherwise != SandboxMode::read_only;
+  static bool default_applies(const Config& config, SandboxMode otherwise) {
+    return !config.default_preset.empty() && !os::env("DSH_PERMISSION_MODE") && otherwise != SandboxMode::read_only;
   }
 
   Context& ctx_;
@@ -136,10 +140,7 @@ class Presets : public PermissionPresets {
 Result<> apply(Context& ctx, const Config& /*config*/, Settings& settings, SandboxPolicy& policies,
                Commands& commands) {
   auto setting = DSH_TRY(Setting<Config>::bind(ctx, settings, "permission"));
-  const std::string first = setting.get()->default_preset;
   auto* presets = &ctx.provide<PermissionPresets, Presets>(ctx, std::move(setting), policies);
-  if (const Result<> known = first.empty() ? Result<>() : presets->check(first); !known)
-    return fail("INVALID_CONFIG", "defaultPreset: {}", known.error().message);
   ctx.on<AgentCreated>([presets](const AgentCreated& created) { presets->start(created.agent); });
   DSH_TRY(commands.add(ctx, "permission",
                        {"Show or choose the sandbox mode and whether you are asked.", "[preset]",

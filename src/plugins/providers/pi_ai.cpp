@@ -20,6 +20,15 @@ struct Config {
   void describe(Fields& fields) {
     fields.sparse("providers", providers, "Routes by name. One named after a ready route is laid over it.");
   }
+
+  Checked find_mismatch() const {
+    for (const auto& [name, profile] : providers) {
+      if (name.empty() || name.contains('/') || name == Llm::every_provider)
+        return Mismatch{"providers",
+                        fmt::format("\"{}\" cannot name a route, since models are chosen as ROUTE/ID", name)};
+    }
+    return {};
+  }
 };
 
 class Routes {
@@ -68,11 +77,7 @@ Result<> apply(Context& ctx, const Config& /*config*/, Llm& llm, Settings& setti
                Launch& launch) {
   auto& routes = ctx.own<Routes>(DSH_TRY(Setting<Config>::bind(ctx, settings, "llm-pi-ai")), credentials);
   std::set<std::string> names(ready_routes.begin(), ready_routes.end());
-  for (const auto& [name, profile] : routes.config().providers) {
-    if (name.empty() || name.contains('/') || name == Llm::every_provider)
-      return fail("INVALID_CONFIG", "\"{}\" cannot name a route, since models are chosen as ROUTE/ID", name);
-    names.insert(name);
-  }
+  for (const auto& [name, profile] : routes.config().providers) names.insert(name);
   for (const std::string& name : names)
     DSH_TRY(add_route(ctx, llm, credentials, launch, name, [&routes, name] { return routes.get(name); }));
   return {};

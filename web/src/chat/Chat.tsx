@@ -13,6 +13,7 @@ import { AskPanel } from "./AskPanel";
 import { Dock } from "./Dock";
 import { ItemView } from "./ItemView";
 
+/** Its key changes with each page, since an observer says nothing while the button stays in sight. */
 function Older({ session }: { session: ShownSession }) {
   const button = useRef<HTMLButtonElement>(null);
   useEffect(() => {
@@ -57,7 +58,7 @@ function Conversation({ session }: { session: ShownSession }) {
         onScroll={(event) => setAtEnd((session.isAtEnd = event.currentTarget.scrollTop > -80))}
       >
         <div class="column">
-          {session.hasOlder.value && <Older session={session} />}
+          {session.hasOlder.value && <Older key={items[0]?.key} session={session} />}
           {items.map((item, index) => (
             <ItemView
               key={item.key}

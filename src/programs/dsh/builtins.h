@@ -123,11 +123,8 @@ Plugin tool_terminal_plugin();
 Plugin tool_todo_plugin();
 Plugin tool_web_plugin();
 Plugin tools_plugin();
-<<<<<<< HEAD
 Plugin turn_checkpoints_plugin();
-=======
 Plugin trust_command_plugin();
->>>>>>> ec10642 (Add permission rules, lasting answers, presets and project trust)
 Plugin user_approval_plugin();
 Plugin user_questions_plugin();
 Plugin web_plugin();
@@ -256,11 +253,8 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-todo", tool_todo_plugin},
     {"tool-web", tool_web_plugin},
     {"tools", tools_plugin},
-<<<<<<< HEAD
     {"turn-checkpoints", turn_checkpoints_plugin},
-=======
     {"trust-command", trust_command_plugin},
->>>>>>> ec10642 (Add permission rules, lasting answers, presets and project trust)
     {"user-approval", user_approval_plugin},
     {"user-questions", user_questions_plugin},
     {"web", web_plugin},

@@ -74,6 +74,10 @@ Task<WithBytes<Json>> RpcPeer::request(std::string_view method, std::string para
   co_return co_await std::move(pending.outcome).value_or(aborted());
 }
 
+void RpcPeer::notify(std::string_view method, std::string_view params, std::string_view bytes) {
+  send(fmt::format(R"("method":"{}","params":)", method), params, bytes);
+}
+
 Task<> RpcPeer::respond(Json id, std::string method, Json params, std::string bytes) {
   Result<WithBytes<std::string>> reply;
   if (const auto handler = requests_.find(method); handler != requests_.end()) {
@@ -100,9 +104,15 @@ void RpcPeer::send_error(const Json& id, const Error& error) {
 void RpcPeer::send(std::string_view opening, std::string_view payload, std::string_view bytes) {
   if (!output_watch_) return;
   const size_t before = unsent_bytes();
-  outgoing_.append(R"({"jsonrpc":"2.0",)").append(opening).append(payload);
-  if (!bytes.empty()) outgoing_ += fmt::format(R"(,"attached":{})", bytes.size());
-  outgoing_.append("}\n").append(bytes);
+  if (options_.from_json_rpc) {
+    const Json message = parse_json(fmt::format("{{{}{}}}", opening, payload)).value_or(Json());
+    write_json_value(options_.from_json_rpc(message), outgoing_);
+  } else {
+    outgoing_.append(R"({"jsonrpc":"2.0",)").append(opening).append(payload);
+    if (!bytes.empty()) outgoing_ += fmt::format(R"(,"attached":{})", bytes.size());
+    outgoing_ += '}';
+  }
+  outgoing_.append("\n").append(bytes);
   // A client gets many small messages, so those of one pass of the loop share a write.
   if (options_.is_client ? before < coalesced_bytes && unsent_bytes() >= coalesced_bytes : before == 0) {
     write_some();
@@ -164,7 +174,7 @@ void RpcPeer::accept_messages() {
       if (line.size() > options_.max_message_bytes) {
         refuse_size();
       } else if (Result<Json> parsed = parse_json(line)) {
-        awaiting_bytes_ = std::move(*parsed);
+        awaiting_bytes_ = options_.to_json_rpc ? options_.to_json_rpc(std::move(*parsed)) : std::move(*parsed);
       } else {
         refuse(nullptr, parsed.error());
       }
@@ -207,6 +217,8 @@ void RpcPeer::dispatch(Json message, std::string_view bytes) {
       handlers_.spawn(respond(id, std::move(name), std::move(params), std::string(bytes)));
     } else if (const auto handler = notifications_.find(name); handler != notifications_.end()) {
       handler->second(params, bytes);
+    } else if (other_notifications_) {
+      other_notifications_(name, params);
     }
   }
 }

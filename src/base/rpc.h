@@ -26,6 +26,9 @@ struct RpcOptions {
   std::function<std::optional<int>(const Error&)> wire_code;
   // Told the id of a request of ours that is no longer waited for.
   std::function<void(int64_t id)> on_abandoned;
+  // For a peer whose lines are requests, replies and notifications in another shape: each rewrites one message.
+  std::function<Json(Json)> to_json_rpc;
+  std::function<Json(const Json&)> from_json_rpc;
 };
 
 // A method is a described struct of parameters with `static constexpr std::string_view method`, and, unless it is
@@ -56,6 +59,10 @@ class RpcPeer {
     };
   }
 
+  // Gets the notifications that nothing else listens to.
+  using AnyListener = std::function<void(std::string_view method, const Json& params)>;
+  void listen_to_others(AnyListener listener) { other_notifications_ = std::move(listener); }
+
   // Fails with the other side's error, ABORTED, or CHANNEL_CLOSED.
   template <class Method>
   Replied<Method> call(Method params, Stop stop = {}, std::string bytes = {}) {
@@ -65,8 +72,12 @@ class RpcPeer {
 
   template <class Method>
   void notify(const Method& params, std::string_view bytes = {}) {
-    send(fmt::format(R"("method":"{}","params":)", Method::method), to_json_text(params), bytes);
+    notify(Method::method, to_json_text(params), bytes);
   }
+
+  // The same two for methods that are not described. `params` is JSON text.
+  Task<WithBytes<Json>> request(std::string_view method, std::string params, std::string bytes, Stop stop);
+  void notify(std::string_view method, std::string_view params, std::string_view bytes);
 
   // Senders that can produce without bound watch this, and wait or drop.
   size_t unsent_bytes() const { return outgoing_.size() - sent_; }
@@ -76,6 +87,8 @@ class RpcPeer {
   const Json& current_request() const { return current_request_; }
 
   bool is_open() const { return !closed_; }
+  // Why nothing more will be read, once that is so.
+  const std::optional<std::string>& end_reason() const { return end_reason_; }
   size_t max_message_bytes() const { return options_.max_message_bytes; }
   // Reads nothing more, and fails our open requests. Those already received can still be answered.
   void end_input(const std::string& reason);
@@ -99,7 +112,6 @@ class RpcPeer {
     co_return {to_json_text(reply.value), std::move(reply.bytes)};
   }
 
-  Task<WithBytes<Json>> request(std::string_view method, std::string params, std::string bytes, Stop stop);
   Task<> respond(Json id, std::string method, Json params, std::string bytes);
   void send_error(const Json& id, const Error& error);
   void send(std::string_view opening, std::string_view payload, std::string_view bytes);
@@ -131,6 +143,7 @@ class RpcPeer {
   StringMap<RequestHandler> requests_;
   AnyHandler others_;
   StringMap<std::function<void(const Json&, std::string_view)>> notifications_;
+  AnyListener other_notifications_;
   TaskScope handlers_;
 };
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/os/supervisor.h"
 #include "base/os/system.h"
 #include "base/text.h"
 
@@ -16,6 +17,15 @@ namespace dsh::os::keeper {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr int64_t attached_grace_ms = 1000;
+
+// A command's stray `pkill` must not end its own supervision.
+void block_signals() {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+}
 
 // Sends `signal` to all descendants of this process but `spared` and its own. Returns whether there were any.
 bool signal_descendants(int signal, Pid spared = 0) {
@@ -58,6 +68,20 @@ class Keeper {
     while (auto pipes = receive_fds(control_)) {
       if (!pipes->empty() && !keep(std::move(*pipes))) return;
     }
+  }
+
+  void keep_attached(const Job& job) {
+    Pipe streams = take_standard_streams();
+    const Result<Pid> started = spawn(job.program, {streams.read.get(), streams.write.get(), STDERR_FILENO});
+    streams = {};
+    if (started) {
+      command_ = *started;
+      wait_for_all(std::nullopt, [this] { return command_ == 0; });
+      terminate(job);
+    } else {
+      unsent_ = to_json_text(Report{.error = started.error()}) + '\n';
+    }
+    send();
   }
 
  private:
@@ -104,10 +128,10 @@ class Keeper {
   }
 
   // Returns false if the deadline passes first or, without a deadline, if termination is asked for.
-  bool wait_for_all(std::optional<Clock::time_point> deadline) {
+  bool wait_for_all(std::optional<Clock::time_point> deadline, const std::function<bool()>& is_enough = nullptr) {
     const short from_server = deadline ? 0 : POLLIN;  // A hang-up is reported either way.
     std::array<pollfd, 2> events{{{child_exits_.get(), POLLIN, 0}, {control_.get(), from_server, 0}}};
-    for (std::string discarded; !reap(); discarded.clear()) {
+    for (std::string discarded; !reap() && !(is_enough && is_enough()); discarded.clear()) {
       send();
       const auto left =
           deadline ? std::max(std::chrono::ceil<Millis>(*deadline - Clock::now()), Millis(0)) : Millis(-1);
@@ -136,10 +160,7 @@ class Keeper {
 }  // namespace
 
 void run_nursery(const Fd& requests) {
-  // A command's stray `pkill` must not end its own supervision.
-  sigset_t all;
-  sigfillset(&all);
-  sigprocmask(SIG_BLOCK, &all, nullptr);
+  block_signals();
   while (auto sockets = receive_fds(requests)) {
     reap_any();
     if (sockets->size() != 1 || fork() != 0) continue;
@@ -148,6 +169,11 @@ void run_nursery(const Fd& requests) {
     break;
   }
   _exit(0);
+}
+
+void keep_attached(Fd owner, std::vector<std::string> argv) {
+  block_signals();
+  Keeper(std::move(owner)).keep_attached({{std::move(argv), environment(), "."}, attached_grace_ms});
 }
 
 void kill_descendants(Pid spared) { kill_all(reap_any, spared); }

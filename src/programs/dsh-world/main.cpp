@@ -2,12 +2,14 @@
 //
 //   dsh-world serve | serve-confined       answers plugins/world/protocol.h on its standard streams
 //   dsh-world confine [OPTION]... -- CMD   restricts itself and becomes CMD, or refuses
+//   dsh-world keep CMD                     runs CMD, and ends all of it when descriptor 3 has input or closes
 //   dsh-world markdown SIZE                turns SIZE bytes of HTML on descriptor 3 into Markdown
 //   dsh-world schema                       answers plugins/schema/protocol.h on its standard streams
 //   dsh-world check                        exits with 0, to show that a sandbox can start a program
 #include <charconv>
 
 #include "base/os/confine.h"
+#include "base/os/keeper.h"
 #include "base/os/system.h"
 #include "base/os/tcp.h"
 #include "programs/dsh-world/checkpoints.h"
@@ -94,6 +96,10 @@ Result<> run(std::span<const std::string> words) {
   if (mode == "confine") return confine(words.subspan(1));
   if (mode == "markdown" && words.size() == 2) return convert_page(std::stoul(words[1]));
   if (mode == "schema") return run_loop(schema::answer_host());
+  if (mode == "keep") {
+    os::keeper::keep_attached(os::Fd(3), {words.begin() + 1, words.end()});
+    return {};
+  }
   if (mode == "check") return {};
   return fail("USAGE", "this is a helper of dsh; run that instead");
 }

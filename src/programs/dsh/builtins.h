@@ -97,6 +97,10 @@ Plugin skill_plugin();
 Plugin skill_filesystem_plugin();
 Plugin spill_local_plugin();
 Plugin spill_policy_plugin();
+Plugin subagent_acp_plugin();
+Plugin subagent_claude_code_plugin();
+Plugin subagent_codex_plugin();
+Plugin subagent_dsh_sdk_plugin();
 Plugin subprocess_local_plugin();
 Plugin system_prompt_plugin();
 Plugin terminal_plugin();
@@ -227,6 +231,10 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"skill-filesystem", skill_filesystem_plugin},
     {"spill-local", spill_local_plugin},
     {"spill-policy", spill_policy_plugin},
+    {"subagent-acp", subagent_acp_plugin},
+    {"subagent-claude-code", subagent_claude_code_plugin},
+    {"subagent-codex", subagent_codex_plugin},
+    {"subagent-dsh-sdk", subagent_dsh_sdk_plugin},
     {"subprocess-local", subprocess_local_plugin},
     {"system-prompt", system_prompt_plugin},
     {"terminal", terminal_plugin},

@@ -3,8 +3,8 @@
 rows:
   [acp-app*, api-*, client-*, code-runtime*, command-feedback, connection, cordis-*, directory-picker, headless-startup, hmr,
    host-*, locale, mcp-client, message-feedback, modules, plugin-inventory, sdk-app*,
-   session-checkpoint-policy, session-log-*, session-projection*, session-telemetry-*, shell-env, skill-badge, storage*, subagent*, timer,
-   tool-ralph, tool-subagent*, tool-workflow, typert*, ui-*, web-app*, web-runtime, web-startup, webserver,
+   session-checkpoint-policy, session-log-*, session-projection*, session-telemetry-*, shell-env, skill-badge, storage*, timer,
+   tool-workflow, typert*, ui-*, web-app*, web-runtime, web-startup, webserver,
    workflow-*, workspace]
 keys:
   agent-instructions: [dshHome, maxSourceBytes]

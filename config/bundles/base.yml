@@ -89,6 +89,10 @@
     - { id: goal, name: goal }
     - { id: goal-round-driver, name: goal-round-driver }
 
+    - { id: subagent, name: subagent }
+    - { id: subagent-spawn-in-process, name: subagent-spawn-in-process }
+    - { id: subagent-fork-in-process, name: subagent-fork-in-process }
+
     - { id: agent-loop, name: agent-loop }
     - { id: agent, name: agent }
     - { id: agent-default-model, name: agent-default-model }
@@ -137,3 +141,14 @@
         - { id: schedule, name: schedule, disabled: true }
         - { id: tool-web, name: tool-web }
         - { id: tool-session-query, name: tool-session-query, disabled: true }
+
+        - { id: named-agents, name: named-agents }
+        - { id: tool-subagent, name: tool-subagent, config: { backgroundMode: continuable } }
+        - id: tool-subagent-fork
+          name: tool-subagent
+          config: { provider: fork, toolName: subagent_fork, backgroundMode: continuable }
+        - { id: tool-subagent-control, name: tool-subagent-control }
+        - { id: tool-subagent-list-agents, name: tool-subagent-control/list-agents }
+        - { id: tool-subagent-report, name: tool-subagent-report }
+        - { id: tool-ralph, name: tool-ralph, disabled: true }
+        - { id: tool-agent-team, name: tool-agent-team, disabled: true }

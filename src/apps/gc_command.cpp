@@ -51,7 +51,8 @@ struct Collector {
     // A failure ends the run here, since the session that stays may need some of the files.
     for (const std::string& id : garbage.old_sessions) {
       if (stop.stop_requested()) co_await aborted();
-      if (!dry_run) co_await sessions.remove(id);
+      const Result<> removed = dry_run ? Result<>() : co_await attempt(sessions.remove(id));
+      if (!removed && removed.error().code != "SESSION_NOT_FOUND") co_await removed;  // A child goes with its parent.
       co_await print_text(fmt::format("{} session {}\n", verb, id));
     }
     int64_t bytes = 0;

@@ -76,7 +76,7 @@ Task<> list(SessionQuery& query, const Options& options, Stop stop) {
   size_t count = 0;
   for (SessionRecord& record : co_await query.list(stop)) {
     if (count == options.limit) break;
-    if (!options.wants(record.cwd) && record.fault.empty()) continue;
+    if (record.is_subagent || (!options.wants(record.cwd) && record.fault.empty())) continue;
     ++count;
     Listed{record}.append_to(lines, options.json);
     if (lines.size() > print_batch_bytes) co_await print_text(std::exchange(lines, {}));
@@ -153,10 +153,10 @@ struct SessionsCommand {
   Task<> print_stats(std::span<const std::string> ids, const Options& options, Stop stop) const {
     auto* stats = ctx.find<SessionStats>();
     if (!stats) co_return co_await fail("MISSING_SERVICE", "statistics need the row session-stats");
-    int64_t count = std::ssize(ids);
+    int64_t count = 0;
     Totals totals;
     if (ids.empty()) totals = co_await totals_of_all(*stats, store, options, count, stop);
-    for (const std::string& id : ids) totals.add(co_await stats->totals_of(*co_await sessions.open(id, Access::read)));
+    for (const std::string& id : ids) totals.add(co_await stats->totals_of_tree(id, count));
     const StatsReport report = stats->report(totals, count);
     co_await print_text((options.json ? to_json_text(report) : report.table()) + '\n');
   }

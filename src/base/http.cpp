@@ -135,7 +135,8 @@ struct Transfer {
     connected = os::Fd(fcntl(own, F_DUPFD_CLOEXEC, 0));
   }
 
-  void configure() {
+  // A large buffer sends a long history in fewer writes, but lasts as long as the transfer.
+  void configure(bool is_one_of_many = false) {
     const auto set = [&](CURLoption option, auto value) { curl_easy_setopt(handle.get(), option, value); };
     request.headers.emplace_back("Expect:");
     for (const std::string& header : request.headers)
@@ -147,7 +148,8 @@ struct Transfer {
     set(CURLOPT_HTTPHEADER, headers.get());
     set(request.method == HttpMethod::post ? CURLOPT_POST : CURLOPT_HTTPGET, 1L);
     set(CURLOPT_POSTFIELDSIZE_LARGE, body_size);
-    set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(std::clamp<curl_off_t>(body_size, 16 << 10, 256 << 10)));
+    set(CURLOPT_UPLOAD_BUFFERSIZE,
+        static_cast<long>(std::clamp<curl_off_t>(is_one_of_many ? 0 : body_size, 16 << 10, 256 << 10)));
     set(CURLOPT_READFUNCTION, on_send);
     set(CURLOPT_SEEKFUNCTION, on_seek);
     set(CURLOPT_HEADERFUNCTION, on_header);
@@ -203,6 +205,8 @@ class HttpClient::Pool {
     curl_multi_add_handle(multi_, transfer->handle.get());
     act(CURL_SOCKET_TIMEOUT, 0);
   }
+
+  bool is_crowded() const { return transfers_.size() >= 8; }
 
   void remove(CURL* handle) {
     curl_multi_remove_handle(multi_, handle);
@@ -293,7 +297,7 @@ Task<HttpResponse> HttpClient::send(HttpRequest request, BodyReader reader, Stop
   const auto transfer = std::make_shared<Transfer>();
   transfer->request = std::move(request);
   transfer->reader = std::move(reader);
-  transfer->configure();
+  transfer->configure(pool_->is_crowded());
   transfer->watch_idleness();
   pool_->add(transfer);
 

@@ -5,6 +5,7 @@
 #include "apps/acp/editor.h"
 #include "base/encoding.h"
 #include "base/text.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/fs/fs.h"
 
 namespace dsh::acp {
@@ -51,6 +52,19 @@ struct Elicit : OfSession {
   }
 };
 
+// A subagent's call is not among the editor's, so it appears as one of its own that names the child.
+struct Asker {
+  std::string session_id;
+  std::string call_id;
+  std::string heading;
+
+  Asker(const Agent& agent, const std::string& call, const Updates& updates) : session_id(root_of(agent).id()) {
+    const std::optional<SubagentName> child = SubagentName::of(agent);
+    call_id = child ? fmt::format("{}/{}", child->session_id, call) : updates.id_of_call(call);
+    if (child) heading = fmt::format("Subagent \"{}\": ", child->label);
+  }
+};
+
 // The id of the option that was selected, if any.
 Task<std::optional<std::string>> choose(RpcPeer& peer, RequestPermission request, Stop stop) {
   const Json reply = (co_await peer.call(std::move(request), std::move(stop))).value;
@@ -85,7 +99,7 @@ JsonObject choice_field(const Question& question) {
   return field;
 }
 
-Task<Answers> ask_with_form(RpcPeer& peer, const AskUser& asked, std::string call_id, Stop stop) {
+Task<Answers> ask_with_form(RpcPeer& peer, const AskUser& asked, Asker asker, Stop stop) {
   const std::vector<Question>& questions = asked.questions;
   JsonObject fields;
   for (size_t index = 0; index < questions.size(); ++index) {
@@ -96,9 +110,9 @@ Task<Answers> ask_with_form(RpcPeer& peer, const AskUser& asked, std::string cal
   }
   std::string message = questions.size() == 1 ? questions.front().question : "The agent has some questions.";
   if (!asked.detail.empty()) message = fmt::format("{}\n\n{}", asked.detail, message);
-  Elicit request{{asked.agent.id()},
-                 std::move(call_id),
-                 std::move(message),
+  Elicit request{{asker.session_id},
+                 asker.call_id,
+                 asker.heading + message,
                  JsonObject{{"type", "object"}, {"properties", std::move(fields)}}};
   const Json reply = (co_await peer.call(std::move(request), std::move(stop))).value;
 
@@ -115,21 +129,21 @@ Task<Answers> ask_with_form(RpcPeer& peer, const AskUser& asked, std::string cal
   co_return given;
 }
 
-Task<Answers> ask_with_buttons(RpcPeer& peer, const AskUser& asked, std::string call_id, Stop stop) {
+Task<Answers> ask_with_buttons(RpcPeer& peer, const AskUser& asked, Asker asker, Stop stop) {
   const auto needs_form = [](const Question& question) { return question.options.empty() || question.multi_select; };
   if (std::ranges::any_of(asked.questions, needs_form)) co_return fail("NO_PROVIDER", "the editor has no forms");
   // Of something to review, only the first option lets the work go on.
   const bool is_review = !asked.detail.empty();
   Answers given;
   for (const Question& question : asked.questions) {
-    RequestPermission request{{asked.agent.id()}};
+    RequestPermission request{{asker.session_id}};
     std::string detail = asked.detail;
     for (const Question::Option& option : question.options) {
       request.offer(std::to_string(request.options.size()), option.label, !is_review || request.options.empty());
       if (!option.description.empty()) detail += fmt::format("\n- {}: {}", option.label, option.description);
     }
     if (!is_review) request.offer("skip", "Skip", false);
-    JsonObject call{{"toolCallId", call_id}, {"title", question.question}};
+    JsonObject call{{"toolCallId", asker.call_id}, {"title", asker.heading + question.question}};
     JsonArray& content = call["content"].emplace_array();
     if (!detail.empty()) content.push_back(markdown_item(detail));
     request.tool_call = std::move(call);
@@ -146,8 +160,10 @@ Task<Answers> ask_with_buttons(RpcPeer& peer, const AskUser& asked, std::string 
 }  // namespace
 
 Task<ApprovalAnswer> Editor::approve(const ApprovalRequest& asked, Stop stop) {
-  const std::shared_ptr<Thread> thread = threads_.at(asked.agent.id());
+  const std::shared_ptr<Thread> thread = threads_.at(root_of(asked.agent).id());
+  const Asker asker(asked.agent, asked.call_id, thread->updates);
   CallView view = view_of_call(asked.tool_name, asked.arguments, asked.agent.session().header().cwd);
+  view.title.insert(0, asker.heading);
   JsonArray content;
   content.push_back(verbatim_item(view.particulars));
   if (!asked.reason.empty()) content.push_back(verbatim_item(text::printable(asked.reason)));
@@ -163,11 +179,10 @@ Task<ApprovalAnswer> Editor::approve(const ApprovalRequest& asked, Stop stop) {
   }
   if (view.change) content.push_back(diff_item(*view.change));
 
-  const std::string call_id = thread->updates.id_of_call(asked.call_id);
-  JsonObject call = call_fields(call_id, asked.tool_name, view, asked.arguments);
+  JsonObject call = call_fields(asker.call_id, asked.tool_name, view, asked.arguments);
   call["status"] = "pending";
   call["content"] = std::move(content);
-  RequestPermission request{{asked.agent.id()}, std::move(call)};
+  RequestPermission request{{asker.session_id}, std::move(call)};
   request.offer("allow-once", asked.host.empty() ? "Allow once" : "Allow for this session", true);
   for (const ApprovalOffer& lasting : asked.offers) request.offer(lasting);
   request.offer("reject-once", "Reject", false);
@@ -176,14 +191,15 @@ Task<ApprovalAnswer> Editor::approve(const ApprovalRequest& asked, Stop stop) {
   if (!chosen) co_return {ApprovalOutcome::cancelled};
   const auto taken = std::ranges::find(asked.offers, *chosen, RequestPermission::id_of);
   if (*chosen != "allow-once" && taken == asked.offers.end()) co_return {ApprovalOutcome::rejected};
-  thread->updates.send("tool_call_update", {{"toolCallId", call_id}, {"status", "in_progress"}});
+  thread->updates.send("tool_call_update", {{"toolCallId", asker.call_id},
+                                            {"status", asker.heading.empty() ? "in_progress" : "completed"}});
   co_return {ApprovalOutcome::allowed_once,
              taken == asked.offers.end() ? std::nullopt : std::optional(taken->remember)};
 }
 
 Task<Answers> Editor::ask(const AskUser& asked, Stop stop) {
-  std::string call_id = threads_.at(asked.agent.id())->updates.id_of_call(asked.call_id);
-  return (abilities.forms ? ask_with_form : ask_with_buttons)(peer(), asked, std::move(call_id), std::move(stop));
+  Asker asker(asked.agent, asked.call_id, threads_.at(root_of(asked.agent).id())->updates);
+  return (abilities.forms ? ask_with_form : ask_with_buttons)(peer(), asked, std::move(asker), std::move(stop));
 }
 
 }  // namespace dsh::acp

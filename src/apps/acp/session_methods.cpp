@@ -265,7 +265,8 @@ Task<JsonObject> list(List params, Editor& editor) {
   const Turnstile::Pass pass = co_await editor.admit_bulk(editor.last_stop());
   std::vector<SessionRecord> records = co_await query->list(editor.last_stop());
   std::erase_if(records, [&](const SessionRecord& record) {
-    return record.summary.turns == 0 || place_of(record) >= after || (!cwd.empty() && record.cwd != cwd);
+    return record.summary.turns == 0 || record.is_subagent || place_of(record) >= after ||
+           (!cwd.empty() && record.cwd != cwd);
   });
   std::ranges::sort(records, std::greater(), place_of);
 

@@ -21,7 +21,8 @@ std::string indented(std::string_view text, std::string_view margin) {
 // The user's words are part of a transcript. What the harness adds is only named.
 std::string narrate_prompt(const Message& message, Detail detail) {
   const std::string words = text_of(message.content);
-  if (message.source.kind == "user") return detail == Detail::transcript ? indented(words, "> ") + '\n' : "";
+  if (message.source.kind == "user" || message.source.kind == "coordinator")
+    return detail == Detail::transcript ? indented(words, "> ") + '\n' : "";
   return fmt::format("+ {}\n", text::one_line(words, max_line_bytes));
 }
 

@@ -83,7 +83,15 @@ TaskRun::TaskRun(Context& ctx, Services services, bool json)
       json_(json),
       out_(ctx.own<Printer>(ctx, print_text)),
       progress_(ctx.own<Printer>(ctx, print_progress)),
-      listening_(ctx.on<SessionAppended>([this](const SessionAppended& appended) { on_event(appended.event); })) {}
+      listening_(ctx.on<SessionAppended>([this](const SessionAppended& appended) {
+        const bool is_own = session_id_.empty() || appended.session.id() == session_id_;
+        is_own ? on_event(appended.event) : on_subagent_event(appended.session, appended.event);
+      })) {}
+
+void TaskRun::on_subagent_event(const Session& session, const SessionEvent& event) {
+  if (!event.as<logged::ToolCall>()) return;
+  progress_.print(fmt::format("  [{}] {}", session.find_view<Summary>()->title, narrate(event, Detail::progress)));
+}
 
 void TaskRun::on_event(const SessionEvent& event) {
   if (json_) out_.print(to_json_text(event) + '\n');
@@ -143,7 +151,7 @@ Task<TurnOutcome> TaskRun::work(Agent& agent, std::string task, Stop stop) {
 }
 
 Task<int> TaskRun::run(std::unique_ptr<Session> session, CallConfig model, std::string task, Limits limits, Stop stop) {
-  const std::string id = session->id();
+  const std::string id = session_id_ = session->id();
   os::write_stderr(fmt::format("session: {}\n", text::printable(id)));
   Agent& agent = services_.agents.create(std::move(session), std::move(model));
   watch(agent);

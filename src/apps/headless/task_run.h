@@ -29,6 +29,7 @@ class TaskRun {
 
  private:
   void on_event(const SessionEvent& event);
+  void on_subagent_event(const Session& session, const SessionEvent& event);
   void watch(Agent& agent);
   Task<TurnOutcome> work(Agent& agent, std::string task, Stop stop);
 
@@ -36,6 +37,7 @@ class TaskRun {
   bool json_;
   Printer& out_;
   Printer& progress_;
+  std::string session_id_;
   Effect listening_;
   std::string answer_;
   std::string blocked_goal_;  // Why, if this run left it so.

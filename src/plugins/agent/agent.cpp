@@ -1,6 +1,6 @@
 #include "kernel/events.h"
 #include "kernel/fiber.h"
-#include "plugins/agent/events.h"
+#include "plugins/agent/lineage.h"
 
 namespace dsh {
 namespace {
@@ -82,9 +82,9 @@ std::vector<Message> Agent::claim(InboxTarget target, size_t most) {
 
 void Agent::interrupt(CancelCause cause) {
   woken_ = false;
-  if (!turn_) return;
-  if (!cancel_cause_) cancel_cause_ = std::move(cause);
-  turn_->cancel();
+  if (turn_ && !cancel_cause_) cancel_cause_ = cause;
+  emit(scope(), AgentInterrupted{*this, std::move(cause)});
+  if (turn_) turn_->cancel();
 }
 
 void Agent::cancel(CancelCause cause) {

@@ -18,6 +18,7 @@ struct ListedSession {
     fields.required("sessionId", record.id);
     fields.required("cwd", record.cwd);
     fields.sparse("parentSessionId", record.parent);
+    fields.sparse("subagent", record.is_subagent, "Its parent started it, and not a fork.");
     fields.required("createdAt", record.created_at, "In milliseconds since 1970.");
     fields.required("updatedAt", updated_at);
     record.summary.describe(fields);
@@ -43,12 +44,14 @@ struct List {
 
   std::string cwd;
   std::string search;
+  bool with_subagents = false;
   int offset = 0;
   int limit = 100;
 
   void describe(Fields& fields) {
     fields.sparse("cwd", cwd, "Only those of this workspace.");
     fields.sparse("search", search, "Only those that hold all these words.");
+    fields.optional("subagents", with_subagents, "Include the sessions of subagents.");
     fields.optional("offset", offset).at_least(0);
     fields.optional("limit", limit).between(1, 10'000);
   }
@@ -103,7 +106,9 @@ Task<List::Reply> list(const Context& ctx, List params, ApiClient& client) {
   auto* query = ctx.find<SessionQuery>();
   if (!query) co_return fail("MISSING_SERVICE", "listing sessions needs the row session-query-sqlite");
   const std::string cwd = params.cwd.empty() ? "" : client.host().workspace(params.cwd).value_or(params.cwd);
-  const auto wanted = [&](const SessionRecord& record) { return cwd.empty() || record.cwd == cwd; };
+  const auto wanted = [&](const SessionRecord& record) {
+    return (cwd.empty() || record.cwd == cwd) && (params.with_subagents || !record.is_subagent);
+  };
   List::Reply reply;
   int to_skip = params.offset;
   const auto add = [&](SessionRecord& record, std::string match) {

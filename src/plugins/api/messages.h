@@ -1,6 +1,7 @@
 // What the API sends to a client: notifications, and requests, which have a `Reply`.
 #pragma once
 
+#include "plugins/agent/lineage.h"
 #include "plugins/approval/approval.h"
 #include "plugins/host/prompt_content.h"
 #include "plugins/questions/questions.h"
@@ -103,6 +104,7 @@ struct Approve : OfRequest {
   std::string wider_mode;
   std::optional<FileDiff> change;
   std::vector<ApprovalOffer> offers;
+  std::optional<SubagentName> subagent;
 
   void describe(Fields& fields) {
     OfRequest::describe(fields);
@@ -114,6 +116,7 @@ struct Approve : OfRequest {
     fields.sparse("sandbox", wider_mode, "If it is about running the call under this mode.");
     fields.optional("diff", change, "What an editor would change. Without `oldText`, it writes the whole file.");
     fields.sparse("offers", offers, "The answers that would last beyond this call.");
+    fields.optional("subagent", subagent, "If one asks. The call is in its session.");
   }
 };
 
@@ -148,11 +151,13 @@ struct Ask : OfRequest {
 
   std::string call_id;
   std::vector<AskedQuestion> questions;
+  std::optional<SubagentName> subagent;
 
   void describe(Fields& fields) {
     OfRequest::describe(fields);
     fields.required("callId", call_id);
     fields.required("questions", questions);
+    fields.optional("subagent", subagent, "If one asks. The call is in its session.");
   }
 };
 

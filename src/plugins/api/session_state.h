@@ -32,6 +32,7 @@ struct SessionState {
     fields.required("cwd", header.cwd);
     fields.required("preset", header.agent_preset);
     fields.sparse("parentSessionId", header.parent_session);
+    fields.sparse("delegationDepth", header.delegation_depth, "From 1 for a subagent.");
     fields.required("createdAt", header.created_at, "In milliseconds since 1970.");
     summary.describe(fields);
     fields.required("status", status);

@@ -3,6 +3,7 @@
 #include "base/os/system.h"
 #include "kernel/events.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/permissions/permissions.h"
 #include "plugins/session/sessions.h"
 
@@ -90,7 +91,9 @@ class UserApproval : public Approval {
 
   AskPolicy policy_of(const Session& session) const override {
     const auto* last = session.find_view<LastPolicy>();
-    return last ? last->policy.value_or(policy_) : policy_;
+    const std::optional<AskPolicy> own = last ? last->policy : std::nullopt;
+    const Agent* delegator = delegator_of(ctx_, session);
+    return delegator && own != AskPolicy::never ? policy_of(delegator->session()) : own.value_or(policy_);
   }
 
   void set_policy(Session& session, AskPolicy policy) override { session.append(PolicyChosen{policy}); }

@@ -22,23 +22,11 @@ class Checkpoints {
     int64_t max_ignored_file_bytes = 64 << 10;
     int64_t max_entries = 200'000;
     int64_t time_limit_ms = 5000;
-    std::vector<std::string> read_only_tools{"ask_user_question",
-                                             "create_goal",
-                                             "exit_plan_mode",
-                                             "get_goal",
-                                             "glob",
-                                             "grep",
-                                             "job_*",
-                                             "memory",
-                                             "read",
-                                             "read_image",
-                                             "schedule_*",
-                                             "session_*",
-                                             "skill",
-                                             "todo_write",
-                                             "update_goal",
-                                             "web_fetch",
-                                             "web_search"};
+    std::vector<std::string> read_only_tools{
+        "ask_user_question", "interrupt_agent", "list_agents", "report", "team_task_*", "wait_agent",  "create_goal",
+        "exit_plan_mode",    "get_goal",        "glob",        "grep",   "job_*",       "memory",      "read",
+        "read_image",        "schedule_*",      "session_*",   "skill",  "todo_write",  "update_goal", "web_fetch",
+        "web_search"};
 
     void describe(Fields& fields) {
       fields.optional("quotaBytes", quota_bytes, "For the whole home. One workspace's files may take a quarter.")

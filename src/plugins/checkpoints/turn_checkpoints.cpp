@@ -1,7 +1,7 @@
 // Takes a checkpoint before a turn's first call that can write, and another at that turn's end.
 #include "base/os/system.h"
 #include "kernel/plugin.h"
-#include "plugins/agent/events.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/checkpoints/checkpoints.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/tools/events.h"
@@ -45,7 +45,8 @@ class TurnCheckpoints {
   void on_request(const Session& session) {
     if (turns_.contains(&session)) return;
     const auto& turn = turns_[&session] = std::make_shared<Turn>();
-    turn->timer.set(head_start, [this, &session] { scan_early(session, true); });
+    // Hundreds of children may be waiting for a reply at once.
+    if (!is_subagent(session.header())) turn->timer.set(head_start, [this, &session] { scan_early(session, true); });
   }
 
   void on_event(const Session& session, const SessionEvent& event) {

@@ -5,8 +5,10 @@
 #include "base/os/system.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/model_choice/chosen_model.h"
 #include "plugins/permissions/permission_presets.h"
+#include "plugins/subagents/subagents.h"
 #include "plugins/title/title.h"
 
 namespace dsh {
@@ -35,6 +37,10 @@ SessionHost::SessionHost(const HostServices& services, Needs needs) : services_(
   services_.ctx.on<AgentStatusChanged>([this](const AgentStatusChanged& changed) {
     if (auto* hosted = find_open(changed.agent.id())) hosted->on_status(changed.status);
   });
+  services_.ctx.on<AgentCreated>([this](const AgentCreated& created) {
+    if (!delegator_of(created.agent)) return;
+    if (auto* root = find_open(root_of(created.agent).id())) root->answer_for(created.agent.context());
+  });
 }
 
 HostedSession* SessionHost::find_open(std::string_view id) const {
@@ -58,20 +64,52 @@ Result<std::string> SessionHost::workspace(const std::string& path) const {
   return os::real_path(full);
 }
 
-Task<Turnstile::Pass> SessionHost::enter(std::string id) {
+Task<Turnstile::Pass> SessionHost::enter(std::string id, Stop stop) {
   struct Listed : Turnstile {
     Listed(SessionHost& host, std::string id) : unlist([&host, id = std::move(id)] { host.turnstiles_.erase(id); }) {}
     Finally<Callback> unlist;
   };
   std::shared_ptr<Turnstile> turnstile = turnstiles_[id].lock();
   if (!turnstile) turnstiles_[id] = turnstile = std::make_shared<Listed>(*this, id);
-  co_return co_await turnstile->enter();
+  co_return co_await turnstile->enter(std::move(stop));
 }
 
 Task<Lease> SessionHost::find(std::string id) {
   Lease lease{.pass = co_await enter(id)};
   if (auto* hosted = find_open(id)) lease.session = hosted->shared_from_this();
+  if (!lease.session) lease.session = host_subagent(id);
   co_return lease;
+}
+
+// Null unless it is a subagent that is open. It then stays open until it is closed here, or its parent is.
+std::shared_ptr<HostedSession> SessionHost::host_subagent(const std::string& id) {
+  auto* subagents = services_.ctx.find<Subagents>();
+  Subagents::Pin pin = subagents ? subagents->pin(id) : nullptr;
+  if (!pin) return nullptr;
+  Agent& agent = *needs_.agents.find(id);
+  const auto hosted = open_[id] = std::make_shared<HostedSession>(services_, agent);
+  hosted->pin_ = std::move(pin);
+  agent.context().defer_async([this, id, hosted] -> Task<> {
+    // Whoever has the lease may be using the agent, unless it is to close it.
+    const auto pass = co_await attempt(enter(id, hosted->closing_.get_token()));
+    if (!pass) co_return;
+    co_await hosted->on_closed();
+    open_.erase(id);
+  });
+  return hosted;
+}
+
+// Null if it is no subagent, or has lost its parent.
+Task<std::shared_ptr<HostedSession>> SessionHost::open_subagent(OpenRequest request) {
+  auto* subagents = services_.ctx.find<Subagents>();
+  const auto parent_id = subagents ? co_await subagents->parent_of(request.id) : std::nullopt;
+  if (!parent_id) co_return nullptr;
+  const Lease parent = co_await open({.id = *parent_id, .defaults = std::move(request.defaults)});
+  subagents = services_.ctx.find<Subagents>();
+  if (!subagents) co_return aborted();
+  const Subagents::Pin pin = co_await subagents->open(parent->agent(), request.id);
+  if (auto hosted = host_subagent(request.id)) co_return hosted;
+  co_return aborted();
 }
 
 // A model that was picked for the session wins over a client's default, and that over the one that it last used.
@@ -100,6 +138,7 @@ Task<Lease> SessionHost::open(OpenRequest request) {
   if (!is_named) request.id = "session-" + os::random_uuid();
   if (!request.cwd.empty()) request.cwd = co_await workspace(request.cwd);
   Lease lease = co_await find(request.id);
+  if (!lease.session) lease.session = co_await open_subagent(request);
   if (lease.session) {
     co_await check_matches(request, lease->session().header());
     co_return lease;
@@ -155,6 +194,7 @@ Task<std::string> SessionHost::rename(std::string id, std::string title) {
 
 Task<> SessionHost::dispose(std::shared_ptr<HostedSession> hosted) {
   const std::string id = hosted->agent().id();
+  hosted->closing_.request_stop();
   const Result<> disposed = co_await attempt(needs_.agents.dispose(id));
   co_await hosted->on_closed();
   open_.erase(id);
@@ -202,6 +242,8 @@ void apply(Context& ctx, Agents& agents, Sessions& sessions, AgentPresets& prese
 
 }  // namespace
 
-Plugin session_host_plugin() { return define_plugin<apply>({.finds = {PermissionPresets::key, SessionTitles::key}}); }
+Plugin session_host_plugin() {
+  return define_plugin<apply>({.finds = {PermissionPresets::key, SessionTitles::key, Subagents::key}});
+}
 
 }  // namespace dsh

@@ -47,7 +47,8 @@ class SessionHost {
 
   SessionHost(const HostServices& services, Needs needs);
 
-  // A live session, else a stored one, else a new one. Fails as `Sessions` does, or with INVALID_WORKSPACE.
+  // A live session, else a stored one, else a new one. A subagent's opens its parent's too. Fails as `Sessions` does,
+  // or with INVALID_WORKSPACE.
   Task<Lease> open(OpenRequest request);
   // `into` gives the copy's id and the defaults.
   Task<Lease> fork(std::string parent_id, std::optional<int> turns, OpenRequest into);
@@ -73,8 +74,10 @@ class SessionHost {
   Result<std::string> workspace(const std::string& path) const;
 
  private:
-  Task<Turnstile::Pass> enter(std::string id);
+  Task<Turnstile::Pass> enter(std::string id, Stop stop = {});
   Task<std::shared_ptr<HostedSession>> start(std::unique_ptr<Session> session, SessionDefaults defaults);
+  Task<std::shared_ptr<HostedSession>> open_subagent(OpenRequest request);
+  std::shared_ptr<HostedSession> host_subagent(const std::string& id);
   Task<CallConfig> prepare(Session& session, SessionDefaults defaults);
   Task<> dispose(std::shared_ptr<HostedSession> hosted);
   HostedSession* find_open(std::string_view id) const;

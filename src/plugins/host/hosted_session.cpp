@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/os/system.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/model_choice/chosen_model.h"
 #include "plugins/permissions/permission_presets.h"
 #include "plugins/plan/plan.h"
@@ -30,6 +31,14 @@ Task<std::optional<Reply>> HostedSession::ask_viewers(Task<Reply> (Viewer::*ask)
 HostedSession::HostedSession(const HostServices& services, Agent& agent)
     : services_(services), agent_(&agent), runs_(agent, services.budgets) {
   Context& ctx = agent.context();
+  if (!delegator_of(agent)) answer_for(ctx);
+  ctx.on<PreStep>([this](PreStep& step, Next<StepDecision> next) -> Task<StepDecision> {
+    for (const auto& feed : std::vector(feeds_)) co_await feed->until_current(step.stop);
+    co_return co_await next();
+  });
+}
+
+void HostedSession::answer_for(Context& ctx) {
   ctx.on<ApprovalRequest>([this](ApprovalRequest& request, Next<ApprovalOutcome> next) -> Task<ApprovalOutcome> {
     const std::optional<ApprovalAnswer> answer = co_await ask_viewers(&Viewer::approve, request);
     if (!answer) co_return co_await next();
@@ -39,10 +48,6 @@ HostedSession::HostedSession(const HostServices& services, Agent& agent)
   ctx.on<AskUser>([this](AskUser& request, Next<Answers> next) -> Task<Answers> {
     std::optional<Answers> answers = co_await ask_viewers(&Viewer::ask, request);
     co_return answers ? std::move(*answers) : co_await next();
-  });
-  ctx.on<PreStep>([this](PreStep& step, Next<StepDecision> next) -> Task<StepDecision> {
-    for (const auto& feed : std::vector(feeds_)) co_await feed->until_current(step.stop);
-    co_return co_await next();
   });
 }
 

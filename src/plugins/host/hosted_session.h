@@ -64,6 +64,8 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
  private:
   friend class SessionHost;
 
+  // Puts the approvals and questions of that context's agent, which is this one or works for it, to the viewers.
+  void answer_for(Context& ctx);
   std::shared_ptr<Feed> feed_of(const Viewer& viewer) const;
   // Nothing if none can answer.
   template <class Reply, class Request>
@@ -77,6 +79,8 @@ class HostedSession : public std::enable_shared_from_this<HostedSession> {
   Runs runs_;
   std::vector<std::shared_ptr<Feed>> feeds_;
   std::stop_source commands_;
+  std::shared_ptr<void> pin_;  // Keeps a subagent open.
+  std::stop_source closing_;   // Fires when the host closes it.
 };
 
 }  // namespace dsh

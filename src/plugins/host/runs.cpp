@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "plugins/agent/lineage.h"
 #include "plugins/schema/structured_answer.h"
+#include "plugins/subagents/subagents.h"
 #include "plugins/tools/events.h"
 
 namespace dsh {
@@ -23,6 +25,13 @@ Runs::Runs(Agent& agent, Budgets& budgets) : agent_(agent), budgets_(budgets) {
   ctx.on<ToolFinished>([this](const ToolFinished& finished) {
     if (!finished.call.concludes_turn) return;
     for (const auto& run : in_state(Run::State::active)) run->result.final_response = text_of(finished.result.content);
+  });
+  ctx.on<SubagentSpent>([this](const SubagentSpent& event) {
+    for (const auto& run : in_state(Run::State::active)) run->result.usage += event.spent.usage;
+  });
+  // While a run waits for subagents, there is no turn whose end would finish it.
+  ctx.on<AgentInterrupted>([this](const AgentInterrupted& event) {
+    if (agent_.status() == AgentStatus::idle) finish_active({TurnEnding::aborted, {}, event.cause});
   });
   ctx.on<PreStep>(std::bind_front(&Runs::state_schemas, this));
   ctx.on<TurnStopping>(std::bind_front(&Runs::check_outputs, this));
@@ -70,12 +79,20 @@ void Runs::on_claimed(const Message& message) {
 
 bool Runs::goes_on_by_itself() const {
   const std::vector<Message>& queue = agent_.session().inbox().next_turn;
-  return !queue.empty() && queue.front().source.kind != "user";
+  if (!queue.empty()) return queue.front().source.kind != "user";
+  const std::vector<Message>& steering = agent_.session().inbox().next_step;
+  return std::ranges::any_of(steering, [](const Message& one) { return one.source.details.contains("subagentId"); });
+}
+
+bool Runs::awaits_subagents() const {
+  const auto* subagents = agent_.context().find<Subagents>();
+  return subagents && subagents->expected_by(agent_) > 0;
 }
 
 void Runs::on_event(const SessionEvent& event) {
   if (event.as<logged::TurnStart>()) {
-    if (agent_.last_outcome().kind != TurnEnding::completed || !goes_on_by_itself()) finish_active();
+    if (agent_.last_outcome().kind != TurnEnding::completed || !goes_on_by_itself())
+      finish_active(agent_.last_outcome());
     // Between two rounds there was no turn to end.
     if (std::ranges::any_of(in_state(Run::State::active), &Run::cancelled)) agent_.interrupt({"user"});
   } else if (event.type == "command/run") {
@@ -94,7 +111,7 @@ void Runs::on_event(const SessionEvent& event) {
 }
 
 void Runs::on_idle() {
-  finish_active();
+  if (agent_.last_outcome().kind != TurnEnding::completed || !awaits_subagents()) finish_active(agent_.last_outcome());
   // An interrupt, a disposal or a log that cannot be kept may leave messages waiting.
   const bool failed = agent_.last_outcome().kind == TurnEnding::error;
   for (const auto& run : in_state(Run::State::waiting)) {
@@ -106,8 +123,7 @@ void Runs::on_closed() {
   for (const auto& run : std::vector(runs_)) finish(run, {TurnEnding::aborted});
 }
 
-void Runs::finish_active() {
-  TurnOutcome outcome = agent_.last_outcome();
+void Runs::finish_active(TurnOutcome outcome) {
   if (const auto budget = std::exchange(budget_, nullptr)) {
     budget->end();
     if (const auto& exceeded = budget->exceeded(); exceeded && outcome.kind != TurnEnding::completed)
@@ -137,7 +153,7 @@ Task<StepDecision> Runs::state_schemas(PreStep& step, const Next<StepDecision>& 
 }
 
 Task<> Runs::check_outputs(const TurnStopping& stopping) {
-  if (goes_on_by_itself() || !agent_.session().inbox().next_step.empty()) co_return;
+  if (goes_on_by_itself() || awaits_subagents() || !agent_.session().inbox().next_step.empty()) co_return;
   for (const auto& run : in_state(Run::State::active)) {
     const auto& schema = run->options.output_schema;
     if (!schema) continue;

@@ -1,4 +1,5 @@
-// Follows a message from the inbox to its result: through the turn that takes it, and the rounds that a goal adds.
+// Follows a message from the inbox to its result: through the turn that takes it, and those that a goal or a
+// subagent adds.
 #pragma once
 
 #include "base/turnstile.h"
@@ -31,7 +32,7 @@ struct RunResult {
     fields.optional("error", error, "With the reason `error`.");
     fields.optional("output", output, "The value that matches `outputSchema`.");
     fields.required("steps", steps);
-    fields.required("usage", usage, "Of its steps, without summaries and titles.");
+    fields.required("usage", usage, "Of its steps and its subagents, without its own summaries and titles.");
   }
 };
 
@@ -81,9 +82,10 @@ class Runs {
   Task<StepDecision> state_schemas(PreStep& step, const Next<StepDecision>& next);
   Task<> check_outputs(const TurnStopping& stopping);
   bool goes_on_by_itself() const;
+  bool awaits_subagents() const;
   std::vector<std::shared_ptr<Run>> in_state(Run::State state) const;
   void finish(const std::shared_ptr<Run>& run, TurnOutcome outcome);
-  void finish_active();
+  void finish_active(TurnOutcome outcome);
 
   Agent& agent_;
   Budgets& budgets_;

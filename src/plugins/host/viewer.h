@@ -31,7 +31,8 @@ class Viewer {
   virtual bool has_room() const = 0;
   virtual Task<> until_room(Stop stop) = 0;
 
-  // All of a session's viewers are asked, and the first answer counts. One that cannot answer fails.
+  // All of a session's viewers are asked, and the first answer counts. One that cannot answer fails. The
+  // request's agent may be a subagent of the session that the viewer follows.
   virtual Task<ApprovalAnswer> approve(const ApprovalRequest& request, Stop stop) = 0;
   virtual Task<Answers> ask(const AskUser& request, Stop stop) = 0;
 

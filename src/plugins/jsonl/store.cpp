@@ -5,6 +5,7 @@
 #include "base/os/folder.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/jsonl/log.h"
 #include "plugins/session/paths.h"
 
@@ -142,7 +143,7 @@ class Store : public SessionStore {
         if (!log) continue;
         if (const Result<SessionHeader> header = log->header(); !header) {
           sessions.push_back({stamp.id, "", stamp.updated_ns, header.error()});
-        } else if (!cwd || header->cwd == *cwd) {
+        } else if ((!cwd || header->cwd == *cwd) && !is_subagent(*header)) {
           sessions.push_back({header->id, header->cwd, stamp.updated_ns, {}});
         }
       }

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "kernel/events.h"
 #include "kernel/plugin.h"
-#include "plugins/agent/events.h"
+#include "plugins/agent/lineage.h"
 
 namespace dsh {
 namespace {
@@ -81,8 +81,9 @@ bool AllowedHosts::is_listed(const Caller& caller, const Destination& destinatio
 
 Task<> AllowedHosts::ask(ApprovalRequest request) {
   const std::string host = request.host;
-  const int turn = request.agent.session().progress().at.turn;
-  Consent& consent = consents_[&request.agent];
+  const Agent& root = root_of(request.agent);  // The person's answer holds for the whole tree.
+  const int turn = root.session().progress().at.turn;
+  Consent& consent = consents_[&root];
   co_await answered_.until([&] { return !consent.being_asked.contains(host); }, request.stop);
   if (consent.allowed.contains(host)) co_return;
   if (const auto refused = consent.refused.find(host);

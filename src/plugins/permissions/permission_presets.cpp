@@ -3,6 +3,7 @@
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/agent/per_agent.h"
 #include "plugins/approval/approval.h"
 #include "plugins/commands/commands.h"
@@ -87,8 +88,8 @@ class Presets : public PermissionPresets {
   // A session that has been narrowed is not widened.
   void start(Agent& agent) {
     const std::string name = config_.get()->default_preset;
-    if (name.empty() || agent.session().progress().at.turn > 0 || os::env("DSH_PERMISSION_MODE") ||
-        policies_.mode_of(agent.session()) == SandboxMode::read_only)
+    if (name.empty() || delegator_of(agent) || agent.session().progress().at.turn > 0 ||
+        os::env("DSH_PERMISSION_MODE") || policies_.mode_of(agent.session()) == SandboxMode::read_only)
       return;
     agent.context().spawn([this, &agent, name] -> Task<> {
       const Result<> chosen = co_await attempt(choose(agent, name));

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/permissions/permissions.h"
 #include "plugins/permissions/rule_book.h"
 
@@ -44,7 +45,18 @@ struct Memory {
   std::set<std::string> noted;  // The decisions on hosts that this turn has logged.
 };
 
-RuleBook::Reader reader_of(const Agent& agent) { return {agent.session().header().cwd, &agent}; }
+// A subagent has no rules but those of its tree's root.
+RuleBook::Reader reader_of(const Agent& agent) {
+  const Agent& root = root_of(agent);
+  return {root.session().header().cwd, &root};
+}
+
+// A relative path that is barred is barred in a child's worktree, and in the folders that it was copied from.
+std::set<std::string> workspaces_of(const Agent* agent) {
+  std::set<std::string> all;
+  for (; agent; agent = delegator_of(*agent)) all.insert(agent->session().header().cwd);
+  return all;
+}
 
 Action action_of(const ToolCall& call) {
   return Action::of_call(call.name, call.arguments, call.session().header().cwd);
@@ -89,9 +101,8 @@ class PermissionRules : public Permissions {
   }
 
   Task<PreToolDecision> before_connection(NetworkConnect& event, Next<PreToolDecision> next) {
-    const RuleBook::Reader reader = event.agent ? reader_of(*event.agent) : RuleBook::Reader{launch_.cwd, nullptr};
     std::optional<Ruled> ruled =
-        judge(reader, [&] { return Action{.destination = event.destination, .is_private = event.is_private}; });
+        judge(event.agent, [&] { return Action{.destination = event.destination, .is_private = event.is_private}; });
     if (!ruled) co_return co_await next();
     ruled->host = event.destination.text();
     if (event.agent) log_once_a_turn(*event.agent, *ruled);
@@ -101,7 +112,7 @@ class PermissionRules : public Permissions {
   Result<Advice> advise(const ApprovalRequest& request) override {
     const Action action = action_of(request);
     const bool is_connection = !request.host.empty();
-    if (const std::optional<Ruled> ruled = judge(reader_of(request.agent), [&] { return action; })) {
+    if (const std::optional<Ruled> ruled = judge(&request.agent, [&] { return action; })) {
       if (ruled->effect == Permit::deny) return fail("APPROVAL_DENIED", "{}", ruled->reason());
       if (ruled->effect == Permit::ask) return Advice();  // It would outrank any rule that an answer made.
       // A connection has been judged already, with its port and address.
@@ -121,13 +132,21 @@ class PermissionRules : public Permissions {
                      offer.rule);
   }
 
+  bool restricts(const Agent& agent) override {
+    const auto entries = book_.entries(reader_of(agent));
+    return !entries ||
+           std::ranges::any_of(*entries, [](const auto& entry) { return entry.rule->effect != Permit::allow; });
+  }
+
   Result<Screen> screen_for(const ToolCall& call) override {
     const std::vector<RuleBook::Entry> entries = DSH_TRY(book_.entries(reader_of(call.agent)));
     std::vector<PathPattern> patterns;
     for (const auto& [rule, shelf] : entries) {
       if (rule->effect == Permit::allow || !rule->path || rule->command || !rule->is_for_tool(call.name)) continue;
       const bool was_approved = rule->effect == Permit::ask && rule->applies_to(action_of(call));
-      if (!was_approved) patterns.push_back(PathPattern::wide(*rule->path, call.session().header().cwd));
+      if (was_approved) continue;
+      for (const std::string& workspace : workspaces_of(&call.agent))
+        patterns.push_back(PathPattern::wide(*rule->path, workspace));
     }
     if (patterns.empty()) return Screen();
     // A search gives each file's lines together.
@@ -140,26 +159,32 @@ class PermissionRules : public Permissions {
   }
 
   Result<std::string> manage(std::string_view line, const std::string& workspace, const Agent* agent) override {
-    return book_.manage({workspace, agent}, line);
+    return book_.manage(agent ? reader_of(*agent) : RuleBook::Reader{workspace, nullptr}, line);
   }
 
  private:
   // The action is worked out only if there are rules, since that resolves paths.
-  std::optional<Ruled> judge(const RuleBook::Reader& reader, const std::function<Action()>& make_action) {
-    const Result<std::vector<RuleBook::Entry>> entries = book_.entries(reader);
+  std::optional<Ruled> judge(const Agent* agent, const std::function<Action()>& make_action) {
+    const Result<std::vector<RuleBook::Entry>> entries =
+        book_.entries(agent ? reader_of(*agent) : RuleBook::Reader{launch_.cwd, nullptr});
     if (!entries) return Ruled{.error = entries.error().message};
     if (entries->empty()) return {};
-    const Action action = make_action();
+    std::vector<Action> views{make_action()};
+    for (const std::string& workspace : workspaces_of(agent)) {
+      if (workspace != views.front().workspace) views.emplace_back(Action(views.front())).workspace = workspace;
+    }
     for (const Permit effect : {Permit::deny, Permit::ask, Permit::allow}) {
+      if (effect == Permit::allow) views.resize(1);
       for (const auto& [rule, shelf] : *entries) {
-        if (rule->effect == effect && rule->applies_to(action)) return Ruled{effect, rule->text(), shelf};
+        const auto applies = [&](const Action& action) { return rule->applies_to(action); };
+        if (rule->effect == effect && std::ranges::any_of(views, applies)) return Ruled{effect, rule->text(), shelf};
       }
     }
     return {};
   }
 
   std::optional<Ruled> judge_call(const ToolCall& call) {
-    std::optional<Ruled> ruled = judge(reader_of(call.agent), [&] {
+    std::optional<Ruled> ruled = judge(&call.agent, [&] {
       Action action = action_of(call);
       if (call.name == "terminal_send") {
         const std::string& typed = memories_[call.agent].typed;

@@ -18,6 +18,9 @@ class Permissions {
   virtual Result<Advice> advise(const ApprovalRequest& request) = 0;
   virtual Result<> remember(const Agent& agent, const ApprovalOffer& offer) = 0;
 
+  // Whether any rule denies or asks, or the rules cannot be read.
+  virtual bool restricts(const Agent& agent) = 0;
+
   // Says of each absolute path whether a search must leave it out. Null if no rule is about paths.
   using Screen = std::function<bool(const std::string& path)>;
   virtual Result<Screen> screen_for(const ToolCall& call) = 0;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "kernel/events.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/commands/commands.h"
 #include "plugins/context/logged_context.h"
 #include "plugins/fs/fs.h"
@@ -94,11 +95,15 @@ Result<> apply(Context& ctx, const Config& config, Sessions& sessions, SandboxPo
   policies.add_ban(ctx, {is_planning, "nothing can be written in plan mode; put the change in your plan"});
   // A session may have entered the mode under another configuration.
   ctx.on<ToolGuard>([&ctx](const ToolGuard& guard) -> Task<std::optional<std::string>> {
-    if ((co_await guard.call.session().view<Planning>())->active) co_await check_enforceable(ctx);
+    co_await guard.call.session().view<Planning>();
+    if (any_in_lineage(ctx, guard.call.session(), is_planning)) co_await check_enforceable(ctx);
     co_return std::nullopt;
   });
 
-  const auto note = [&config](const NoteRequest& request) -> Task<Notes> {
+  const auto note = [&ctx, &config](const NoteRequest& request) -> Task<Notes> {
+    if (const Agent* parent = delegator_of(request.agent);
+        parent && any_in_lineage(ctx, parent->session(), is_planning))
+      co_return {{"plan mode", "The agent that you work for is making a plan, so nothing can be written."}};
     if (!(co_await request.agent.session().view<Planning>())->active) co_return {};
     co_return {{"plan mode", std::string(text::trim(config.section.empty()
                                                         ? embedded_file("config/prompts/plan-mode.md").value_or("")

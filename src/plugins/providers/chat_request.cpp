@@ -78,6 +78,8 @@ class History : public EncodedHistory {
   explicit History(const Target& target) : EncodedHistory(target, false) {}
 
  private:
+  std::unique_ptr<EncodedHistory> copy() const override { return std::make_unique<History>(*this); }
+
   void add_input(Role role, Parts parts) override {
     parts = joined_to_last_input(std::move(parts));
     next(fmt::format(R"({{"role":"{}")", name_of(target().alternating ? Role::user : role)));

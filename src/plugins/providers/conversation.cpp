@@ -4,6 +4,7 @@
 
 #include "base/bytes.h"
 #include "plugins/attachments/attachments.h"
+#include "plugins/llm/shared_start.h"
 
 namespace dsh::providers {
 namespace {
@@ -26,10 +27,30 @@ Task<Part> part_for(const Context& ctx, const Target& target, const Attachment& 
 
 }  // namespace
 
-Task<std::string_view> Conversation::update(const Context& ctx, const Protocol& protocol, const Target& target,
-                                            const Transcript& transcript) {
+Conversation& Conversation::kept_in(std::any& cache) {
+  using Kept = std::shared_ptr<Conversation>;
+  if (!std::any_cast<Kept>(&cache)) {
+    const auto made = std::make_shared<Conversation>();
+    if (const auto* start = std::any_cast<SharedStart>(&cache)) made->shared_start_ = start->transcript;
+    cache = made;
+  }
+  return *std::any_cast<Kept&>(cache);
+}
+
+Task<std::unique_ptr<EncodedHistory>> Conversation::begin(const Context& ctx, const Protocol& protocol,
+                                                          const Target& target) const {
+  if (!shared_start_ || sealed_from_ > 0) co_return protocol.history(target);
+  Conversation& shared = kept_in(shared_start_->encoded);
+  if (!shared.branching_) shared.branching_ = std::make_shared<Turnstile>();
+  const Turnstile::Pass pass = co_await shared.branching_->enter();
+  co_await shared.update(ctx, protocol, target, *shared_start_);
+  co_return shared.history_->branch();
+}
+
+Task<EncodedHistory::Bytes> Conversation::update(const Context& ctx, const Protocol& protocol, const Target& target,
+                                                 const Transcript& transcript) {
   if (!history_ || history_->target() != target) {
-    history_ = protocol.history(target);
+    history_ = co_await begin(ctx, protocol, target);
     if (std::exchange(model_, target.model->id) != target.model->id) note_count(0, 0);
   }
   while (history_->message_count() < transcript.messages.size()) {

@@ -1,6 +1,7 @@
 // What the adapter keeps of one history from request to request: its bytes, and how many tokens they came to.
 #pragma once
 
+#include "base/turnstile.h"
 #include "kernel/context.h"
 #include "plugins/providers/protocol.h"
 
@@ -8,9 +9,12 @@ namespace dsh::providers {
 
 class Conversation {
  public:
-  // Encodes what is new in `transcript`, and returns all the messages, each led by a comma.
-  Task<std::string_view> update(const Context& ctx, const Protocol& protocol, const Target& target,
-                                const Transcript& transcript);
+  // The one in a transcript's `encoded`, which is made if need be.
+  static Conversation& kept_in(std::any& cache);
+
+  // Encodes what is new in `transcript`, and returns all the messages.
+  Task<EncodedHistory::Bytes> update(const Context& ctx, const Protocol& protocol, const Target& target,
+                                     const Transcript& transcript);
   int64_t weight() const { return history_->weight(); }
   // Leaves the signed reasoning so far out of later requests. Returns whether there was any.
   bool drop_seals();
@@ -26,8 +30,11 @@ class Conversation {
   bool told_of_cut = false;
 
  private:
+  Task<std::unique_ptr<EncodedHistory>> begin(const Context& ctx, const Protocol& protocol, const Target& target) const;
   int64_t estimate(int64_t weight, int64_t bytes_per_token) const;
 
+  std::shared_ptr<const Transcript> shared_start_;
+  std::shared_ptr<Turnstile> branching_;  // Of a shared start, whose encoding can suspend.
   std::unique_ptr<EncodedHistory> history_;
   std::string model_;
   size_t sealed_from_ = 0;

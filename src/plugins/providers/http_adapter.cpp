@@ -135,9 +135,7 @@ class HttpAdapter : public LlmAdapter {
     // Taken out while its bytes are being sent, so that another request on this history cannot move them.
     std::any cache = std::exchange(request.history->encoded, {});
     const Finally put_back([&] { request.history->encoded = std::move(cache); });
-    using Kept = std::shared_ptr<Conversation>;
-    if (!std::any_cast<Kept>(&cache)) cache = std::make_shared<Conversation>();
-    Exchange exchange{request, endpoint, model, *std::any_cast<Kept&>(cache)};
+    Exchange exchange{request, endpoint, model, Conversation::kept_in(cache)};
 
     for (int mends = 0;; ++mends) {
       const Target target{route, model.profile, effort_for(call, *route, *model.profile), model.alternating,
@@ -162,14 +160,15 @@ class HttpAdapter : public LlmAdapter {
     const Protocol& protocol = protocol_of(*target.route);
     const Transcript& transcript = *exchange.request.history;
     const auto head = head_for(exchange.request.header, target);
-    std::string_view messages = co_await exchange.conversation.update(ctx_, protocol, target, transcript);
-    if (head->ends_with('[') && !messages.empty()) messages.remove_prefix(1);
+    auto [shared, own] = co_await exchange.conversation.update(ctx_, protocol, target, transcript);
+    if (std::string_view& first = shared.empty() ? own : shared; head->ends_with('[') && !first.empty())
+      first.remove_prefix(1);
     exchange.weight = std::ssize(*head) + exchange.conversation.weight();
     exchange.choose_output_limit(protocol);
     const std::string first_id = transcript.messages.empty() ? "" : transcript.messages[0]->id;
     const std::string last = to_json_text(Json(protocol.tail({exchange.max_tokens, first_id}, target)));
     const std::string tail = (last == "{}" ? "]" : "],") + last.substr(1);
-    co_return co_await transfer(exchange.endpoint, {*head, messages, tail}, reply, exchange.request.stop);
+    co_return co_await transfer(exchange.endpoint, {*head, shared, own, tail}, reply, exchange.request.stop);
   }
 
   Result<FinishReason> accept(const Exchange& exchange, const Reply& reply, FinishReason reason) const {

@@ -58,6 +58,8 @@ class History : public EncodedHistory {
   explicit History(const Target& target) : EncodedHistory(target, true) {}
 
  private:
+  std::unique_ptr<EncodedHistory> copy() const override { return std::make_unique<History>(*this); }
+
   // All results of a reply's calls must share one message, so neighbours of one role are joined.
   void open(Role role) {
     if (std::exchange(last_role_, role) == role) {

@@ -38,9 +38,22 @@ void EncodedHistory::add(const Message& message, const StringMap<Part>& images, 
   ++message_count_;
 }
 
-std::string_view EncodedHistory::settled() {
+EncodedHistory::Bytes EncodedHistory::settled() {
   strict_.settle(*this);
-  return bytes_;
+  return {shared_ ? *shared_ : std::string_view(), bytes_};
+}
+
+std::unique_ptr<EncodedHistory> EncodedHistory::branch() {
+  // The next message may reopen the last one, or replace it if that is the user's too.
+  constexpr size_t closing_bytes = 3;
+  if (!shared_ && bytes_.size() > closing_bytes) {
+    const size_t fixed = last_input_ ? last_input_->start : bytes_.size() - closing_bytes;
+    std::string start = std::exchange(bytes_, bytes_.substr(fixed));
+    start.resize(fixed);
+    shared_ = std::make_shared<std::string>(std::move(start));
+    if (last_input_) last_input_->start = 0;
+  }
+  return copy();
 }
 
 bool EncodedHistory::is_own(const Message& message) const {

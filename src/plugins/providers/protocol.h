@@ -37,10 +37,13 @@ class EncodedHistory : private StrictWriter {
   // Without `sealed`, its signed reasoning is left out.
   void add(const Message& message, const StringMap<Part>& images, bool sealed);
   size_t message_count() const { return message_count_; }
-  // The messages, each led by a comma.
-  std::string_view settled();
+  // The messages, each led by a comma: the bytes that it shares with other histories, and then its own.
+  using Bytes = std::array<std::string_view, 2>;
+  Bytes settled();
+  // A history that goes on from here. Nothing more may be added to this one.
+  std::unique_ptr<EncodedHistory> branch();
   // The size of prose that would take about as many tokens.
-  int64_t weight() const { return std::ssize(bytes_) - weightless_bytes_; }
+  int64_t weight() const { return std::ssize(bytes_) + (shared_ ? std::ssize(*shared_) : 0) - weightless_bytes_; }
   bool has_seals() const { return has_seals_; }
 
  protected:
@@ -71,11 +74,13 @@ class EncodedHistory : private StrictWriter {
     int64_t weightless_bytes = 0;
   };
 
+  virtual std::unique_ptr<EncodedHistory> copy() const = 0;
   void add_assistant(const Message& original, std::string_view text, std::span<const ToolCallBlock> calls) final;
   virtual void write_assistant(const Message& original, std::string_view text,
                                std::span<const ToolCallBlock> calls) = 0;
 
   Target target_;
+  std::shared_ptr<const std::string> shared_;  // Comes before `bytes_`.
   StrictHistory strict_;
   std::optional<LastInput> last_input_;
   size_t message_count_ = 0;

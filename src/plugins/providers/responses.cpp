@@ -53,6 +53,8 @@ class History : public EncodedHistory {
   explicit History(const Target& target) : EncodedHistory(target, true) {}
 
  private:
+  std::unique_ptr<EncodedHistory> copy() const override { return std::make_unique<History>(*this); }
+
   void add_parts(const Parts& parts) {
     for (const Part& part : parts) {
       next(part.is_image() ? R"({"type":"input_image","detail":"auto","image_url":)" : R"({"type":"input_text")");

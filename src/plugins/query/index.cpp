@@ -14,12 +14,13 @@ using sqlite::Row;
 constexpr int64_t application_id = 0x64736878;  // "dshx"
 constexpr int64_t application_id_offset = 68;
 // Raise it when the tables, `Summary`, `EventText` or `spaced_words` change.
-constexpr int64_t layout = 1;
+constexpr int64_t layout = 2;
 constexpr int busy_timeout_ms = 5000;
 
 // The words arrive already split and folded, so SQLite's simplest tokenizer is enough.
 constexpr const char* schema = R"(
-CREATE TABLE sessions(key INTEGER PRIMARY KEY, version, text_version, id, cwd, parent, created_at, title, turns, ending);
+CREATE TABLE sessions(key INTEGER PRIMARY KEY, version, text_version, id, cwd, parent, created_at, title, turns, ending,
+                      is_subagent);
 CREATE TABLE text_marks(key INTEGER PRIMARY KEY, mark);
 CREATE TABLE passages(id INTEGER PRIMARY KEY, events);
 CREATE VIRTUAL TABLE words USING fts5(text, content='', columnsize=0, tokenize='ascii');
@@ -68,6 +69,7 @@ Result<std::vector<Entry>> Index::entries() {
     record.summary.turns = static_cast<int>(row.integer(8));
     if (const int64_t ending = row.integer(9); ending >= 0 && ending < std::ssize(names_of(TurnEnding())))
       record.summary.last_ending = static_cast<TurnEnding>(ending);
+    record.is_subagent = row.integer(10) != 0;
   }));
   return all;
 }
@@ -76,9 +78,10 @@ Result<> Index::store(Entry& entry) {
   const SessionRecord& record = entry.record;
   const Summary& summary = record.summary;
   if (entry.key == 0) entry.key = DSH_TRY(database_.integer("SELECT max(key) FROM sessions")) + 1;
-  return change("REPLACE INTO sessions VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+  return change("REPLACE INTO sessions VALUES(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 {entry.key, entry.version, entry.text_version, record.id, record.cwd, record.parent, record.created_at,
-                 summary.title, summary.turns, summary.last_ending ? static_cast<int64_t>(*summary.last_ending) : -1});
+                 summary.title, summary.turns, summary.last_ending ? static_cast<int64_t>(*summary.last_ending) : -1,
+                 int64_t{record.is_subagent}});
 }
 
 Result<> Index::remove(int64_t key) {

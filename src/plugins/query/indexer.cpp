@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory_resource>
 
+#include "plugins/agent/lineage.h"
+
 namespace dsh::query {
 namespace {
 
@@ -67,6 +69,7 @@ Task<> Indexer::read_record(Entry& entry, const SessionStamp& stamp) {
   record.summary = co_await sessions_.inspect<Summary>(*log);
   record.cwd = log->header().cwd;
   record.parent = log->header().parent_session;
+  record.is_subagent = is_subagent(log->header());
   record.created_at = log->header().created_at;
   entry.version = stamp.version;
 }

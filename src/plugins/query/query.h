@@ -11,6 +11,7 @@ struct SessionRecord {
   std::string id;
   std::string cwd;
   std::string parent;
+  bool is_subagent = false;
   int64_t created_at = 0;
   int64_t updated_ns = 0;
   Summary summary;

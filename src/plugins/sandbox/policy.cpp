@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "kernel/events.h"
 #include "kernel/plugin.h"
-#include "plugins/agent/events.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/approval/approval.h"
 #include "plugins/context/logged_context.h"
 #include "plugins/prompt/system_prompt.h"
@@ -42,7 +42,12 @@ struct LastChoice : ModeChosen {
 }  // namespace
 
 SandboxMode SandboxPolicy::mode_of(const Session& session) const {
-  if (const auto own = own_modes_.find(&session); own != own_modes_.end()) return own->second;
+  const auto own = own_modes_.find(&session);
+  if (const Agent* delegator = delegator_of(ctx_, session)) {
+    const SandboxMode inherited = mode_of(delegator->session());
+    return own == own_modes_.end() ? inherited : std::min(own->second, inherited);
+  }
+  if (own != own_modes_.end()) return own->second;
   const auto* last = session.find_view<LastChoice>();
   return mode_.value_or(last ? std::min(last->mode, SandboxMode::workspace_write) : SandboxMode::workspace_write);
 }
@@ -67,7 +72,8 @@ Effect SandboxPolicy::add_ban(Context& ctx, WriteBan ban) {
 }
 
 const WriteBan* SandboxPolicy::ban_on(const Session& session) const {
-  const auto ban = std::ranges::find_if(bans_, [&](const WriteBan& each) { return each.holds(session); });
+  const auto ban =
+      std::ranges::find_if(bans_, [&](const WriteBan& each) { return any_in_lineage(ctx_, session, each.holds); });
   return ban == bans_.end() ? nullptr : &*ban;
 }
 
@@ -150,25 +156,28 @@ Result<> apply(Context& ctx, const Config& config, SystemPrompt& prompt, LoggedC
       [&policies](const AgentDisposing& event) -> Task<> { co_return policies.forget(event.agent); });
 
   sessions.project<LastChoice>(ctx);
-  ctx.on<AgentCreated>([chosen](const AgentCreated& created) {
+  ctx.on<AgentCreated>([chosen, &policies](const AgentCreated& created) {
     Session& session = created.agent.session();
     const auto* last = session.find_view<LastChoice>();
-    if (chosen && (!last || last->mode != *chosen)) session.append(ModeChosen{*chosen});
+    const auto mode = delegator_of(created.agent) ? policies.mode_of(session) : chosen;
+    if (mode && (!last || last->mode != *mode)) session.append(ModeChosen{*mode});
   });
 
   // The prompt keeps the first mode, for the provider's cache, and a note tells of any other.
-  const auto first_mode = [&policies](const Session& session) {
-    const auto* choice = session.find_view<LastChoice>();
-    return choice && choice->at_first_request ? *choice->at_first_request : policies.mode_of(session);
+  const auto first_mode = [&policies](const Agent& agent) {
+    const Agent* author = &agent;  // A forked subagent has its parent's prompt.
+    while (author->session().header().seed_length && delegator_of(*author)) author = delegator_of(*author);
+    const auto* choice = author->session().find_view<LastChoice>();
+    return choice && choice->at_first_request ? *choice->at_first_request : policies.mode_of(agent.session());
   };
   const auto section = [first_mode, &policies](const Agent& agent, const CallConfig&) {
     const std::string roots = text::join(policies.for_session(agent.session()).further_roots, ", ");
-    return sentence_for(first_mode(agent.session())) +
+    return sentence_for(first_mode(agent)) +
            (roots.empty() ? "" : fmt::format(" These folders count as part of the workspace: {}.", roots));
   };
   const auto note = [first_mode, &policies](const NoteRequest& request) {
     const SandboxMode mode = policies.mode_of(request.agent.session());
-    return ready(mode == first_mode(request.agent.session())
+    return ready(mode == first_mode(request.agent)
                      ? Notes()
                      : Notes{{"sandbox", "The user has changed the mode. " + sentence_for(mode)}});
   };

@@ -7,6 +7,7 @@
 #include "kernel/events.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/session/lifecycle.h"
 #include "plugins/session/other_stores.h"
 #include "plugins/session/paths.h"
 
@@ -143,7 +144,9 @@ std::unique_ptr<Session> Sessions::go_on_from(std::unique_ptr<SessionLog> log, P
 
 Sessions::Opened Sessions::create(std::string cwd, std::string preset, std::string id) {
   if (!text::is_clean(cwd)) co_return fail("INVALID_WORKSPACE", "the path {} is not UTF-8; rename the folder", cwd);
-  auto log = co_await create_log(co_await new_header(std::move(cwd), std::move(preset), std::move(id)));
+  SessionHeader header = co_await new_header(std::move(cwd), std::move(preset), std::move(id));
+  emit(ctx_.scope(), SessionCreating{{}, header});
+  auto log = co_await create_log(std::move(header));
   co_return std::make_unique<Session>(*this, ctx_.scope(), std::move(log), new_projections());
 }
 
@@ -188,8 +191,12 @@ Task<> Sessions::read(std::string id, std::function<void(const SessionHeader&)> 
 }
 
 Task<> Sessions::remove(std::string id) {
-  co_await store_.remove(id);
-  co_await serial(ctx_.scope(), SessionDeleted{id});
+  SessionDeleting deleting{{}, id};
+  co_await waterfall(ctx_.scope(), deleting, [&] -> Task<Nothing> {
+    co_await store_.remove(id);
+    co_await serial(ctx_.scope(), SessionDeleted{id});
+    co_return {};
+  });
 }
 
 Plugin session_plugin() { return define_plugin<apply>(); }

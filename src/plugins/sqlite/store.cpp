@@ -54,8 +54,8 @@ class Store : public SessionStore {
     if (!exists()) co_return sessions;
     co_await connection_.use([&](Database& database) {
       return database.run(
-          "SELECT id, cwd, updated_ns, header FROM sessions WHERE ? OR cwd = ? ORDER BY updated_ns DESC, key DESC "
-          "LIMIT ?",
+          "SELECT id, cwd, updated_ns, header FROM sessions WHERE (? OR cwd = ?) "
+          R"(AND NOT instr(CAST(header AS TEXT), '"origin":"subagent"') ORDER BY updated_ns DESC, key DESC LIMIT ?)",
           {int64_t{!cwd}, cwd.value_or(""), static_cast<int64_t>(std::min<size_t>(limit, INT64_MAX))}, add);
     });
     co_return sessions;

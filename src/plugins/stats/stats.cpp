@@ -4,6 +4,7 @@
 #include "plugins/commands/commands.h"
 #include "plugins/session/records.h"
 #include "plugins/stats/prices.h"
+#include "plugins/subagents/roster.h"
 
 namespace dsh {
 namespace {
@@ -32,7 +33,8 @@ struct Counter {
       end_attempt();
     } else if (event.type == "llm/retry") {
       sent_at = event.time + integer_of(member(data_as_json(event), "delayMs"));
-    } else if (event.type == "compaction/summary" || event.type == "session/title") {
+    } else if (event.type == "compaction/summary" || event.type == "session/title" ||
+               event.type == logged::OutsideUsage::type) {
       count_aside(data_as_json(event));
     } else if (event.on_surface || event.as<logged::StepStart>() || event.as<logged::RequestContext>()) {
       sent_at = std::max(sent_at, event.time);
@@ -55,6 +57,7 @@ struct Counter {
   }
 
   void count_reply(const logged::AssistantMessage& reply, int64_t time) {
+    if (reply.message.source.details.contains("product")) return;  // Its usage is logged apart.
     Tally tally{.requests = 1, .usage = reply.usage.value_or(unclaimed.value_or(Usage()))};
     if (first_token_at) {
       tally.timed_replies = 1;
@@ -110,8 +113,9 @@ Result<> apply(Context& ctx, Sessions& sessions, Commands& commands) {
   sessions.project<Counter>(ctx);
   const auto run = [&](CommandCall& call) -> Task<std::string> {
     co_await call.agent.session().flush(Durability::written);
-    const auto log = co_await sessions.open(call.agent.id(), Access::read);
-    co_return stats.report(co_await stats.totals_of(*log), 1).table();
+    int64_t count = 0;
+    const Totals totals = co_await stats.totals_of_tree(call.agent.id(), count);
+    co_return stats.report(totals, count).table();
   };
   DSH_TRY(commands.add(ctx, "stats", {"Show this session's tokens, speed and cost.", "", run}));
   return {};
@@ -128,6 +132,17 @@ Task<Totals> SessionStats::totals_of(SessionLog& log) const {
     if (event.seq == inherited - 1) counter = {.provider = counter.provider, .model = counter.model};
   });
   co_return counter.totals;
+}
+
+Task<Totals> SessionStats::totals_of_tree(std::string id, int64_t& count) const {
+  const auto log = co_await sessions_.open(id, Access::read);
+  Totals totals = co_await totals_of(*log);
+  ++count;
+  for (const ChildRecord& child : (co_await sessions_.inspect<Roster>(*log)).children_of(id)) {
+    const Result<Totals> more = co_await attempt(totals_of_tree(child.id, count));
+    more ? totals.add(*more) : ctx_.notice("not counted: " + more.error().message);
+  }
+  co_return totals;
 }
 
 StatsReport SessionStats::report(const Totals& totals, int64_t sessions) const {

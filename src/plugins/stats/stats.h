@@ -63,6 +63,8 @@ class SessionStats {
 
   // A fork counts only what it has added to its parent's events.
   Task<Totals> totals_of(SessionLog& log) const;
+  // With its subagents, at any depth. Adds the number of sessions to `count`.
+  Task<Totals> totals_of_tree(std::string id, int64_t& count) const;
   StatsReport report(const Totals& totals, int64_t sessions) const;
 
  private:

@@ -40,6 +40,8 @@ constexpr auto looks = std::to_array<Look>({
     {"str_replace_editor insert", CallKind::edit, "Edit", "path", true},
     {"str_replace_editor str_replace", CallKind::edit, "Edit", "path", true, "old_str", "new_str"},
     {"str_replace_editor view", CallKind::read, "Read", "path", true},
+    {"subagent", CallKind::other, "Delegate", "description"},
+    {"subagent_fork", CallKind::other, "Delegate", "description"},
     {"terminal_send", CallKind::execute, "Type", "text"},
     {"todo_write", CallKind::think, "Update the to-do list"},
     {"web_fetch", CallKind::fetch, "Fetch", "url"},

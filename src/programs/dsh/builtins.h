@@ -15,6 +15,7 @@ Plugin agent_presets_plugin();
 Plugin allowed_hosts_plugin();
 Plugin api_plugin();
 Plugin api_rewind_plugin();
+Plugin api_subagents_plugin();
 Plugin attachment_local_plugin();
 Plugin auth_command_plugin();
 Plugin authorization_plugin();
@@ -55,6 +56,7 @@ Plugin llm_retry_plugin();
 Plugin logged_context_plugin();
 Plugin memory_plugin();
 Plugin models_command_plugin();
+Plugin named_agents_plugin();
 Plugin permission_presets_plugin();
 Plugin permission_rules_plugin();
 Plugin permissions_command_plugin();
@@ -97,10 +99,13 @@ Plugin skill_plugin();
 Plugin skill_filesystem_plugin();
 Plugin spill_local_plugin();
 Plugin spill_policy_plugin();
+Plugin subagent_plugin();
 Plugin subagent_acp_plugin();
 Plugin subagent_claude_code_plugin();
 Plugin subagent_codex_plugin();
 Plugin subagent_dsh_sdk_plugin();
+Plugin subagent_fork_in_process_plugin();
+Plugin subagent_spawn_in_process_plugin();
 Plugin subprocess_local_plugin();
 Plugin system_prompt_plugin();
 Plugin terminal_plugin();
@@ -109,6 +114,7 @@ Plugin text_files_plugin();
 Plugin time_context_plugin();
 Plugin tmux_context_plugin();
 Plugin token_meter_plugin();
+Plugin tool_agent_team_plugin();
 Plugin tool_ask_user_plugin();
 Plugin tool_bash_plugin();
 Plugin tool_bash_persistent_plugin();
@@ -119,10 +125,15 @@ Plugin tool_goal_plugin();
 Plugin tool_jobs_plugin();
 Plugin tool_pwsh_plugin();
 Plugin tool_pwsh_persistent_plugin();
+Plugin tool_ralph_plugin();
 Plugin tool_sandbox_port_plugin();
 Plugin tool_session_query_plugin();
 Plugin tool_skill_plugin();
 Plugin tool_str_replace_editor_plugin();
+Plugin tool_subagent_plugin();
+Plugin tool_subagent_control_plugin();
+Plugin tool_subagent_list_agents_plugin();
+Plugin tool_subagent_report_plugin();
 Plugin tool_terminal_plugin();
 Plugin tool_todo_plugin();
 Plugin tool_web_plugin();
@@ -149,6 +160,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"allowed-hosts", allowed_hosts_plugin},
     {"api", api_plugin},
     {"api-rewind", api_rewind_plugin},
+    {"api-subagents", api_subagents_plugin},
     {"attachment-local", attachment_local_plugin},
     {"auth-command", auth_command_plugin},
     {"authorization", authorization_plugin},
@@ -189,6 +201,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"logged-context", logged_context_plugin},
     {"memory", memory_plugin},
     {"models-command", models_command_plugin},
+    {"named-agents", named_agents_plugin},
     {"permission-presets", permission_presets_plugin},
     {"permission-rules", permission_rules_plugin},
     {"permissions-command", permissions_command_plugin},
@@ -231,10 +244,13 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"skill-filesystem", skill_filesystem_plugin},
     {"spill-local", spill_local_plugin},
     {"spill-policy", spill_policy_plugin},
+    {"subagent", subagent_plugin},
     {"subagent-acp", subagent_acp_plugin},
     {"subagent-claude-code", subagent_claude_code_plugin},
     {"subagent-codex", subagent_codex_plugin},
     {"subagent-dsh-sdk", subagent_dsh_sdk_plugin},
+    {"subagent-fork-in-process", subagent_fork_in_process_plugin},
+    {"subagent-spawn-in-process", subagent_spawn_in_process_plugin},
     {"subprocess-local", subprocess_local_plugin},
     {"system-prompt", system_prompt_plugin},
     {"terminal", terminal_plugin},
@@ -243,6 +259,7 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"time-context", time_context_plugin},
     {"tmux-context", tmux_context_plugin},
     {"token-meter", token_meter_plugin},
+    {"tool-agent-team", tool_agent_team_plugin},
     {"tool-ask-user", tool_ask_user_plugin},
     {"tool-bash", tool_bash_plugin},
     {"tool-bash-persistent", tool_bash_persistent_plugin},
@@ -253,10 +270,15 @@ inline constexpr auto builtins = std::to_array<CatalogEntry>({
     {"tool-jobs", tool_jobs_plugin},
     {"tool-pwsh", tool_pwsh_plugin},
     {"tool-pwsh-persistent", tool_pwsh_persistent_plugin},
+    {"tool-ralph", tool_ralph_plugin},
     {"tool-sandbox-port", tool_sandbox_port_plugin},
     {"tool-session-query", tool_session_query_plugin},
     {"tool-skill", tool_skill_plugin},
     {"tool-str-replace-editor", tool_str_replace_editor_plugin},
+    {"tool-subagent", tool_subagent_plugin},
+    {"tool-subagent-control", tool_subagent_control_plugin},
+    {"tool-subagent-control/list-agents", tool_subagent_list_agents_plugin},
+    {"tool-subagent-report", tool_subagent_report_plugin},
     {"tool-terminal", tool_terminal_plugin},
     {"tool-todo", tool_todo_plugin},
     {"tool-web", tool_web_plugin},

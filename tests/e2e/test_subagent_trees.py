@@ -43,7 +43,7 @@ def test_a_child_cannot_be_widened_and_narrows_with_its_parent(dsh, sdk):
 
 
 def test_approvals_and_questions_reach_the_roots_client_and_name_the_child(dsh, sdk):
-    sdk.call("initialize", approvalRequests=True, userQuestions=True)
+    sdk.call("initialize", approvalRequests=True, capabilities={"userQuestions": True})
     sdk.handlers["approval/request"] = lambda _: {"outcome": "allowed-once"}
     sdk.handlers["user-question/ask"] = lambda _: {"answers": [{"id": "q", "selected": ["A"]}]}
     cast = nested(dsh, ESCALATED, QUESTION)

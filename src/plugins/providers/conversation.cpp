@@ -76,6 +76,10 @@ void Conversation::note_count(int64_t weight, int64_t tokens) {
 
 bool Conversation::seems_cut(int64_t weight, int64_t tokens) { return tokens < weight / most_bytes_per_token; }
 
+bool Conversation::first_cut() {
+  return shared_start_ ? kept_in(shared_start_->encoded).first_cut() : !std::exchange(told_of_cut_, true);
+}
+
 int64_t Conversation::estimate(int64_t weight, int64_t bytes_per_token) const {
   return counted_tokens_ + (weight - counted_weight_) / bytes_per_token;
 }

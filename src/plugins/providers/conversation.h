@@ -22,12 +22,13 @@ class Conversation {
   void note_count(int64_t weight, int64_t tokens);
   // Whether a server that counted so few tokens cannot have read it all.
   static bool seems_cut(int64_t weight, int64_t tokens);
+  // True once, for all the conversations that share a start.
+  bool first_cut();
   int64_t most_tokens(int64_t weight) const;
   // How much output to ask for, at most.
   int64_t room(int64_t weight, int64_t window) const;
 
   static constexpr int64_t least_output_tokens = 256;
-  bool told_of_cut = false;
 
  private:
   Task<std::unique_ptr<EncodedHistory>> begin(const Context& ctx, const Protocol& protocol, const Target& target) const;
@@ -38,6 +39,7 @@ class Conversation {
   std::unique_ptr<EncodedHistory> history_;
   std::string model_;
   size_t sealed_from_ = 0;
+  bool told_of_cut_ = false;
   int64_t counted_weight_ = 0;  // Of the last request for which the server gave a token count.
   int64_t counted_tokens_ = 0;
 };

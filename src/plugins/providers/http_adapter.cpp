@@ -76,7 +76,7 @@ struct Exchange {
   void count_tokens(const Context& ctx, int64_t tokens) const {
     if (!Conversation::seems_cut(weight, tokens)) {
       conversation.note_count(weight, tokens);
-    } else if (tokens > 0 && !endpoint.route().hosted && !std::exchange(conversation.told_of_cut, true)) {
+    } else if (tokens > 0 && !endpoint.route().hosted && conversation.first_cut()) {
       ctx.notice(fmt::format(
           "the server counted {} tokens in a prompt of about {}, so it is probably cutting the prompt. Raise its "
           "context size: OLLAMA_CONTEXT_LENGTH or num_ctx for Ollama, --ctx-size for llama.cpp, --max-model-len for "

@@ -42,14 +42,15 @@ Task<std::string> run_script(const Agent& parent, std::vector<std::string> args,
 }  // namespace
 
 Task<NewWorktree> create_worktree(const Agent& parent, std::string name, Stop stop) {
-  const std::string printed = co_await run_script(parent, {"create", std::move(name)}, std::move(stop));
+  const std::string printed = co_await run_script(parent, {"create", name}, std::move(stop));
   std::string_view rest = printed;
   NewWorktree made;
   for (std::string* field : {&made.worktree.root, &made.worktree.base, &made.cwd})
     *field = text::take_until(rest, '\0');
-  // The repository's own config has had a say in what was printed.
-  if (os::real_path(made.cwd) != made.cwd || !os::is_within(made.cwd, made.worktree.root))
-    co_return fail("WORKTREE_FAILED", "the workspace's place in the worktree is a link");
+  // The folder becomes writable, so it must be one that the sandbox could make. Nothing else has this new name.
+  if (!made.worktree.root.ends_with('/' + name) || os::real_path(made.cwd) != made.cwd ||
+      !os::is_within(made.cwd, made.worktree.root))
+    co_return fail("WORKTREE_FAILED", "git named a folder that is not the new worktree");
   co_return made;
 }
 

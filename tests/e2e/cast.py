@@ -25,6 +25,11 @@ def to_child(tool, key="subagent_id", **arguments):
     return lambda request: call(tool, **{key: re.search(ID, heard(request))[0]}, **arguments)
 
 
+def after(gate, reply):
+    """The reply, once another agent has reached the gate."""
+    return lambda request: gate.wait() or (reply(request) if callable(reply) else reply)
+
+
 class Cast:
     def __init__(self, dsh, **replies):
         self.dsh, self.replies = dsh, {role: list(lines) for role, lines in replies.items()}

@@ -1,21 +1,19 @@
 """Delegating in this process: fresh and forked children, messages, named agents, worktrees, ralph and faults."""
 
+import itertools
 import json
 import re
 import subprocess
 
 import pytest
 
-from cast import Cast, child_of, delegate, heard, states, to_child
+from cast import Cast, after, child_of, delegate, heard, states, to_child
 from harness import bash, call, check_log, read_records, refusal, say, stream, wait_for
 from model import Reply
+from providers import MODELS, Turn, history_of, shell, stand_ins
 from rpc_client import Gate
 
 NUMBER = {"type": "object", "properties": {"n": {"type": "integer"}}, "required": ["n"]}
-
-
-def after(gate, reply):
-    return lambda request: gate.wait() or (reply(request) if callable(reply) else reply)
 
 
 def opening(gate, reply):
@@ -101,10 +99,17 @@ def test_a_message_steers_a_working_child_and_continues_a_finished_one(dsh):
 
 
 def test_interrupting_listing_and_reporting(dsh):
-    working, reported = Gate(), Gate(to_child("interrupt_agent", "agent_id"))
+    def stopped(_):
+        wait_for(lambda: len(states(dsh, "session-*")) == 2)
+        return call("list_agents")
+
+    working = Gate()
     kid = [Reply(["Half way."], [("report", {"output": "Early news."})]), working]
-    main = [delegate("kid", background=True), after(working, call("list_agents")), reported.reply]
-    stopped = lambda _: wait_for(lambda: len(states(dsh, "session-*")) == 2) and call("list_agents")  # noqa: E731
+    main = [
+        delegate("kid", background=True),
+        after(working, call("list_agents")),
+        to_child("interrupt_agent", "agent_id"),
+    ]
     cast = Cast(dsh, main=[*main, stopped, call("interrupt_agent", agent_id="nobody")], kid=kid)
     run = dsh.task("Go.")
     working.open()
@@ -248,7 +253,9 @@ def test_an_unchanged_worktree_goes_and_comes_back_when_needed(dsh, repository):
         assert len(git(dsh, "worktree", "list").splitlines()) == 1
         return to_child("send_message", message="Change it.")(request)
 
-    cast = Cast(dsh, main=[delegate("kid", worktree=True), again], kid=[bash("ls"), say("Seen."), bash("echo 3 >a.txt")])
+    cast = Cast(
+        dsh, main=[delegate("kid", worktree=True), again], kid=[bash("ls"), say("Seen."), bash("echo 3 >a.txt")]
+    )
     dsh.task("Go.")
     assert "It changed no file." in cast.heard("main") and "-two\n+3" in cast.heard("main")
 
@@ -281,3 +288,32 @@ def test_ralph_passes_only_a_bounded_handoff_from_round_to_round(dsh):
     assert "complete in round 3" in done.text and "third" in done.text
     assert "\nsecond\n" in cast.heard("r") and "\nfirst\n" not in cast.heard("r")
     assert "budget-limited in round 1" in limited.text and refused.code == "INVALID_ARGS"
+
+
+@pytest.mark.parametrize("route", ["anthropic", "openai", "gemini"])
+@pytest.mark.parametrize("first_reply", [Turn("First answer.", [], "A thought."), refusal(402)])
+def test_a_fork_shares_its_parents_bytes_in_every_protocol(dsh, route, first_reply):
+    fork = Turn(calls=delegate("kid", "subagent_fork").calls)
+    with stand_ins(dsh) as servers:
+        server = servers[route].play(first_reply, fork, shell("true"))
+        dsh.run(*dsh.task_args("--model", MODELS[route], "First."))
+        dsh.task("--continue", "Second.")
+    _, parent, forked, later, _ = map(history_of, server.requests)
+    assert forked.startswith(parent[: parent.index('Second."')]) and later.startswith(forked)
+
+
+def test_a_fork_joins_user_messages_for_a_server_that_needs_that(dsh):
+    def alternating(reply):
+        def answer(request):
+            roles = [message["role"] for message in request.json["messages"]]
+            clash = ("user", "user") in itertools.pairwise(roles)
+            return refusal(400, "Conversation roles must alternate user/assistant") if clash else reply
+
+        return answer
+
+    cast = Cast(dsh, main=[say("Hello."), refusal(402), *[alternating(delegate("kid", "subagent_fork"))] * 2])
+    session = dsh.task("First.").session
+    dsh.task("--resume", session, "Unanswered.", expect=1)
+    dsh.task("--resume", session, "Third.")
+    first, reply, joined = (message["content"] for message in cast.requests("kid")[0].json["messages"][1:])
+    assert (first, reply) == ("First.", "Hello.") and re.fullmatch(r"Unanswered\.\n\n.*\[role kid\]", joined, re.S)

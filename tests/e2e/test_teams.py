@@ -2,7 +2,7 @@
 
 import pytest
 
-from cast import Cast, heard
+from cast import Cast, after, heard
 from harness import call, say
 from rpc_client import Gate
 
@@ -59,13 +59,17 @@ def test_teammates_share_the_board_and_write_to_each_other(dsh):
     assert "only the lead or the owner" in cast.heard("bob") and "only the lead adds" in cast.heard("ann")
     assert cast.heard("main").count('<teammate name="bob">\nNot mine.') == 1
     *_, twice, roster = dsh.results(run.session)
-    assert twice.code == "DUPLICATE_NAME" and [line.split()[0] for line in roster.text.splitlines()] == ["lead", "bob", "ann"]
+    assert twice.code == "DUPLICATE_NAME" and [line.split()[0] for line in roster.text.splitlines()] == [
+        "lead",
+        "bob",
+        "ann",
+    ]
     assert len(dsh.events("team/message/delivered", run.session)) == 3
 
 
 def test_roster_board_and_mail_survive_a_crash(dsh):
     working, sent = Gate(), Gate()
-    letter = lambda _: working.wait() or call("send_message", target="ann", message="Before the crash.")  # noqa: E731
+    letter = after(working, call("send_message", target="ann", message="Before the crash."))
     Cast(dsh, main=[task("Job"), hire("ann"), letter, sent], ann=[update(1, 1, "claim"), working])
     process = dsh.start(*dsh.task_args("Go."))
     sent.wait()

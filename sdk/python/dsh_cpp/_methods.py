@@ -91,6 +91,7 @@ class ClientMethods:
         *,
         cwd: StrPath | None = None,
         search: str | None = None,
+        subagents: bool | None = None,
         offset: int | None = None,
         limit: int | None = None,
     ) -> types.SessionListResult:
@@ -98,8 +99,9 @@ class ClientMethods:
 
         :param cwd: Only those of this workspace.
         :param search: Only those that hold all these words.
+        :param subagents: Include the sessions of subagents.
         """
-        params: Json = {"cwd": cwd, "search": search, "offset": offset, "limit": limit}
+        params: Json = {"cwd": cwd, "search": search, "subagents": subagents, "offset": offset, "limit": limit}
         return cast("types.SessionListResult", self._invoke("session/list", params))
 
     def resume_session(
@@ -393,6 +395,11 @@ class SessionMethods:
         params: Json = {}
         return cast("types.SessionWorkingDirectoryGetResult", self._invoke("session/working-directory/get", params))
 
+    def list_subagents(self) -> types.SubagentListResult:
+        """The whole tree of subagents under a session. It opens nothing."""
+        params: Json = {}
+        return cast("types.SubagentListResult", self._invoke("subagent/list", params))
+
 
 class AsyncClientMethods:
     async def _invoke(self, method: str, params: Json) -> Any:
@@ -471,6 +478,7 @@ class AsyncClientMethods:
         *,
         cwd: StrPath | None = None,
         search: str | None = None,
+        subagents: bool | None = None,
         offset: int | None = None,
         limit: int | None = None,
     ) -> types.SessionListResult:
@@ -478,8 +486,9 @@ class AsyncClientMethods:
 
         :param cwd: Only those of this workspace.
         :param search: Only those that hold all these words.
+        :param subagents: Include the sessions of subagents.
         """
-        params: Json = {"cwd": cwd, "search": search, "offset": offset, "limit": limit}
+        params: Json = {"cwd": cwd, "search": search, "subagents": subagents, "offset": offset, "limit": limit}
         return cast("types.SessionListResult", await self._invoke("session/list", params))
 
     async def resume_session(
@@ -775,3 +784,8 @@ class AsyncSessionMethods:
             "types.SessionWorkingDirectoryGetResult",
             await self._invoke("session/working-directory/get", params),
         )
+
+    async def list_subagents(self) -> types.SubagentListResult:
+        """The whole tree of subagents under a session. It opens nothing."""
+        params: Json = {}
+        return cast("types.SubagentListResult", await self._invoke("subagent/list", params))

@@ -239,7 +239,7 @@ class _RunResult(TypedDict):
     finalResponse: str
     finishReason: FinishReason
     steps: int
-    # Of its steps, without summaries and titles.
+    # Of its steps and its subagents, without its own summaries and titles.
     usage: Usage
 
 
@@ -285,6 +285,8 @@ class _SessionState(TypedDict):
 
 class SessionState(_SessionState, total=False):
     parentSessionId: str
+    # From 1 for a subagent.
+    delegationDepth: int
     lastEnding: FinishReason
     reasoningEffort: Effort
     maxTokens: int
@@ -656,6 +658,8 @@ class SessionListParams(TypedDict, total=False):
     cwd: str
     # Only those that hold all these words.
     search: str
+    # Include the sessions of subagents.
+    subagents: bool
     offset: int
     limit: int
 
@@ -672,6 +676,8 @@ class _SessionListResultSessionsItem(TypedDict):
 
 class SessionListResultSessionsItem(_SessionListResultSessionsItem, total=False):
     parentSessionId: str
+    # Its parent started it, and not a fork.
+    subagent: bool
     lastEnding: FinishReason
     # If it is open in this process.
     status: Literal["idle", "running"]
@@ -924,6 +930,49 @@ class ShutdownResult(TypedDict):
     pass
 
 
+class SubagentListParams(TypedDict):
+    sessionId: str
+
+
+class _SubagentListResultSubagentsItem(TypedDict):
+    sessionId: str
+    parentSessionId: str
+    # The parent's call that started it.
+    callId: str
+    label: str
+    # Such as `spawn`, `fork` or `codex`.
+    provider: str
+    mode: Literal["one-shot", "continuable"]
+    # 1 for a child of a person's session.
+    depth: int
+    # Of its latest task.
+    status: Literal["running", "completed", "failed", "interrupted"]
+    # Its own, without its children's.
+    usage: Usage
+
+
+class SubagentListResultSubagentsItem(_SubagentListResultSubagentsItem, total=False):
+    model: str
+    # With `failed`.
+    error: Failure
+    # Its own, by the configured prices or as its product reports it.
+    cost: float
+    # How many it has started.
+    children: int
+
+
+class _SubagentListResult(TypedDict):
+    # Oldest first, each before its own children.
+    subagents: list[SubagentListResultSubagentsItem]
+    # Of them all, without the session's own.
+    usage: Usage
+
+
+class SubagentListResult(_SubagentListResult, total=False):
+    # Of those that have one.
+    cost: float
+
+
 class _ApprovalRequestDiff(TypedDict):
     path: str
     newText: str
@@ -937,6 +986,11 @@ class ApprovalRequestOffersItem(TypedDict):
     remember: Literal["session", "project"]
     # The rule that this answer makes.
     rule: str
+
+
+class ApprovalRequestSubagent(TypedDict):
+    sessionId: str
+    label: str
 
 
 class _ApprovalRequestParams(TypedDict):
@@ -958,6 +1012,8 @@ class ApprovalRequestParams(_ApprovalRequestParams, total=False):
     diff: ApprovalRequestDiff
     # The answers that would last beyond this call.
     offers: list[ApprovalRequestOffersItem]
+    # If one asks. The call is in its session.
+    subagent: ApprovalRequestSubagent
 
 
 class _ApprovalRequestResult(TypedDict):
@@ -969,11 +1025,16 @@ class ApprovalRequestResult(_ApprovalRequestResult, total=False):
     remember: Literal["session", "project"]
 
 
-class UserQuestionAskParams(TypedDict):
+class _UserQuestionAskParams(TypedDict):
     sessionId: str
     requestId: str
     callId: str
     questions: list[Question]
+
+
+class UserQuestionAskParams(_UserQuestionAskParams, total=False):
+    # If one asks. The call is in its session.
+    subagent: ApprovalRequestSubagent
 
 
 class UserQuestionAskResult(TypedDict, total=False):

@@ -110,6 +110,8 @@ export interface SessionListOptions {
   cwd?: string;
   /** Only those that hold all these words. */
   search?: string;
+  /** Include the sessions of subagents. */
+  subagents?: boolean;
   offset?: number;
   limit?: number;
 }
@@ -309,5 +311,10 @@ export abstract class SessionMethods {
   /** The workspace. An unknown id makes a session. */
   getWorkingDirectory(): Promise<types.SessionWorkingDirectoryGetResult> {
     return this.invoke("session/working-directory/get", {});
+  }
+
+  /** The whole tree of subagents under a session. It opens nothing. */
+  listSubagents(): Promise<types.SubagentListResult> {
+    return this.invoke("subagent/list", {});
   }
 }

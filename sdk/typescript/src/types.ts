@@ -194,7 +194,7 @@ export interface RunResult {
   /** The value that matches `outputSchema`. */
   output?: unknown;
   steps: number;
-  /** Of its steps, without summaries and titles. */
+  /** Of its steps and its subagents, without its own summaries and titles. */
   usage: Usage;
 }
 
@@ -214,6 +214,8 @@ export interface SessionState {
   cwd: string;
   preset: string;
   parentSessionId?: string;
+  /** From 1 for a subagent. */
+  delegationDepth?: number;
   /** In milliseconds since 1970. */
   createdAt: number;
   title: string;
@@ -550,6 +552,8 @@ export interface SessionListParams {
   cwd?: string;
   /** Only those that hold all these words. */
   search?: string;
+  /** Include the sessions of subagents. */
+  subagents?: boolean;
   offset?: number;
   limit?: number;
 }
@@ -558,6 +562,8 @@ export interface SessionListResultSessionsItem {
   sessionId: string;
   cwd: string;
   parentSessionId?: string;
+  /** Its parent started it, and not a fork. */
+  subagent?: boolean;
   /** In milliseconds since 1970. */
   createdAt: number;
   updatedAt: number;
@@ -774,6 +780,43 @@ export type ShutdownParams = Record<string, never>;
 
 export type ShutdownResult = Record<string, never>;
 
+export interface SubagentListParams {
+  sessionId: string;
+}
+
+export interface SubagentListResultSubagentsItem {
+  sessionId: string;
+  parentSessionId: string;
+  /** The parent's call that started it. */
+  callId: string;
+  label: string;
+  /** Such as `spawn`, `fork` or `codex`. */
+  provider: string;
+  model?: string;
+  mode: "one-shot" | "continuable";
+  /** 1 for a child of a person's session. */
+  depth: number;
+  /** Of its latest task. */
+  status: "running" | "completed" | "failed" | "interrupted";
+  /** With `failed`. */
+  error?: Failure;
+  /** Its own, without its children's. */
+  usage: Usage;
+  /** Its own, by the configured prices or as its product reports it. */
+  cost?: number;
+  /** How many it has started. */
+  children?: number;
+}
+
+export interface SubagentListResult {
+  /** Oldest first, each before its own children. */
+  subagents: SubagentListResultSubagentsItem[];
+  /** Of them all, without the session's own. */
+  usage: Usage;
+  /** Of those that have one. */
+  cost?: number;
+}
+
 export interface ApprovalRequestDiff {
   path: string;
   oldText?: string;
@@ -784,6 +827,11 @@ export interface ApprovalRequestOffersItem {
   remember: "session" | "project";
   /** The rule that this answer makes. */
   rule: string;
+}
+
+export interface ApprovalRequestSubagent {
+  sessionId: string;
+  label: string;
 }
 
 export interface ApprovalRequestParams {
@@ -802,6 +850,8 @@ export interface ApprovalRequestParams {
   diff?: ApprovalRequestDiff;
   /** The answers that would last beyond this call. */
   offers?: ApprovalRequestOffersItem[];
+  /** If one asks. The call is in its session. */
+  subagent?: ApprovalRequestSubagent;
 }
 
 export interface ApprovalRequestResult {
@@ -815,6 +865,8 @@ export interface UserQuestionAskParams {
   requestId: string;
   callId: string;
   questions: Question[];
+  /** If one asks. The call is in its session. */
+  subagent?: ApprovalRequestSubagent;
 }
 
 export interface UserQuestionAskResult {
@@ -1195,6 +1247,8 @@ export interface Methods {
   };
   /** Closes every session, answers, and exits. */
   shutdown: { params: ShutdownParams; result: ShutdownResult };
+  /** The whole tree of subagents under a session. It opens nothing. */
+  "subagent/list": { params: SubagentListParams; result: SubagentListResult };
 }
 
 export interface Requests {

@@ -31,6 +31,7 @@ struct Options {
   std::optional<std::string> cwd;
   std::optional<size_t> limit;
   bool json = false;
+  bool with_subagents = false;
 
   bool wants(const std::string& folder) const { return !cwd || *cwd == folder; }
 };
@@ -76,7 +77,8 @@ Task<> list(SessionQuery& query, const Options& options, Stop stop) {
   size_t count = 0;
   for (SessionRecord& record : co_await query.list(stop)) {
     if (count == options.limit) break;
-    if (record.is_subagent || (!options.wants(record.cwd) && record.fault.empty())) continue;
+    if ((record.is_subagent && !options.with_subagents) || (!options.wants(record.cwd) && record.fault.empty()))
+      continue;
     ++count;
     Listed{record}.append_to(lines, options.json);
     if (lines.size() > print_batch_bytes) co_await print_text(std::exchange(lines, {}));
@@ -168,6 +170,7 @@ struct SessionsCommand {
     CommandLine line(introduction);
     line.flag("here", here, "List, search or count only this folder's sessions.");
     line.option("limit", "N", limit, "List or find at most N sessions.");
+    line.flag("subagents", options.with_subagents, "List the sessions of subagents too.");
     line.flag("json", options.json, "Print JSON lines.");
     const auto words = co_await line.parse(std::move(args));
     if (!words) co_return 0;

@@ -25,6 +25,8 @@ def test_a_fresh_child_sees_only_its_prompt_and_its_parent_only_the_answer(dsh):
     run = dsh.task("A secret of the parent.")
     assert run.out == "main done\n" and "[kid] * bash echo inner" in run.err
     assert "secret of the parent" not in cast.heard("kid") and "inner-2" in cast.heard("kid")
+    parent, child = (cast.requests(role)[0].json for role in ("main", "kid"))
+    assert (child["tools"], child["messages"][0]) == (parent["tools"], parent["messages"][0])
     assert "It is two." in cast.heard("main") and "inner-2" not in cast.heard("main")
 
     started, ended = states(dsh, run.session)
@@ -39,6 +41,7 @@ def test_children_are_not_listed_or_continued_but_are_counted_and_deleted(dsh):
     Cast(dsh, main=[delegate("kid")], kid=[delegate("grandkid")])
     run = dsh.task("Go.")
     assert [json.loads(line)["id"] for line in dsh.run("sessions", "list", "--json").out.splitlines()] == [run.session]
+    assert len(dsh.run("sessions", "list", "--subagents").out.splitlines()) == 3
     stats = json.loads(dsh.run("sessions", "stats", run.session, "--json").out)
     assert (stats["sessions"], stats["total"]["requests"]) == (3, 5)
     dsh.task("--resume", child_of(dsh, run.session), "By itself.")
@@ -75,6 +78,15 @@ def test_a_headless_run_waits_for_the_background(dsh):
     assert process.stdout.readline() == b"Waiting.\n"
     gate.open()
     assert dsh.finish(process).out == "All done.\n" and "Found it." in cast.heard("main")
+
+
+def test_a_goal_spends_no_rounds_on_waiting(dsh):
+    gate = Gate()
+    Cast(dsh, main=[delegate("kid", background=True), say("Waiting.")], kid=[gate])
+    process = dsh.start(*dsh.task_args("--max-steps", "6", "/goal Find it."))
+    assert process.stdout.readline() == b"Waiting.\n"
+    gate.open()
+    assert len(dsh.events("turn/start", dsh.finish(process).session)) > 2
 
 
 def test_a_child_is_not_finished_while_its_own_children_work(dsh):
@@ -144,7 +156,7 @@ def test_persona_model_and_tools_hold_for_descendants_and_after_a_resume(dsh):
     cast = Cast(dsh, main=[to_child("send_message", message="Again.")])
     dsh.task("--resume", run.session, "More.")
     for request in cast.requests("kid") + cast.requests("grandkid"):
-        assert (request.tools, request.json["model"]) == (["read", "report", "subagent"], "deepseek-v4-pro")
+        assert (request.tools, request.json["model"]) == (["read", "subagent"], "deepseek-v4-pro")
     assert "like a judge" in cast.requests("kid")[-1].json["messages"][0]["content"]
 
 
@@ -157,7 +169,7 @@ def test_named_agents_come_from_claude_codes_files(dsh):
     cast = Cast(dsh, main=[delegate("kid", agent="critic"), delegate("x", agent="poet")])
     run = dsh.task("Go.")
     (request,) = cast.requests("kid")
-    assert request.tools == ["glob", "grep", "report"] and "Be harsh." in request.json["messages"][0]["content"]
+    assert request.tools == ["glob", "grep"] and "Be harsh." in request.json["messages"][0]["content"]
     assert request.json["model"] == dsh.requests[0]["model"] and "- critic: Finds faults." in cast.heard("main")
     assert "the agents are: critic" in dsh.results(run.session)[1].text and "broken.md" in run.err
 

@@ -4,6 +4,7 @@
 #include "kernel/plugin.h"
 #include "plugins/context/logged_context.h"
 #include "plugins/goal/goal.h"
+#include "plugins/subagents/subagents.h"
 
 namespace dsh {
 namespace {
@@ -14,6 +15,10 @@ Task<> drive(Goals& goals, Agent& agent) {
   // What the user has queued goes first, and so does a turn that is being prolonged.
   const bool prolonged = agent.status() == AgentStatus::running && !inbox.next_step.empty();
   if (!status.goal || !status.armed || !inbox.next_turn.empty() || prolonged) co_return;
+
+  // An answer is going to wake it, and rounds spent waiting would be lost.
+  if (const auto* subagents = agent.context().find<Subagents>(); subagents && subagents->expected_by(agent) > 0)
+    co_return;
 
   const Goal& goal = *status.goal;
   if (status.rounds_started >= goal.max_rounds) {
@@ -51,6 +56,6 @@ void apply(Context& ctx, Goals& goals) {
 
 }  // namespace
 
-Plugin goal_round_driver_plugin() { return define_plugin<apply>({.optional = true}); }
+Plugin goal_round_driver_plugin() { return define_plugin<apply>({.optional = true, .finds = {Subagents::key}}); }
 
 }  // namespace dsh

@@ -70,7 +70,7 @@ void Child::inherit_tools() {
   for (const auto& [name, tool] : tools.visible(parent_.scope())) {
     if (!std::ranges::all_of(setup_.filters, [&](const ToolFilter& filter) { return filter.admits(name); })) continue;
     allowed.insert(name);
-    if (&tool->owner->scope() == &parent_.scope() && name != "report")
+    if (&tool->owner->scope() == &parent_.scope())
       std::ignore = tools.add(own, on_behalf_of(parent_, tools, tool->value));
   }
   const auto is_withheld = [&](const auto& tool) {

@@ -21,7 +21,7 @@ struct Interrupted {
   void describe(Fields& fields) { fields.required("accepted", accepted); }
 };
 
-// To one of the caller's children, or to `parent`.
+// To one of the caller's children.
 Task<Sent> send_message(Subagents& subagents, Agent& caller, std::string target, std::string text, Stop stop);
 
 }  // namespace dsh::subagents

@@ -1,7 +1,6 @@
 // `send_message`, `interrupt_agent`, `list_agents` and `report`
 #include "base/text.h"
 #include "kernel/plugin.h"
-#include "plugins/agent/lineage.h"
 #include "plugins/subagents/control.h"
 #include "plugins/tools/tools.h"
 
@@ -10,7 +9,6 @@ namespace subagents {
 
 Task<Sent> send_message(Subagents& subagents, Agent& caller, std::string target, std::string text, Stop stop) {
   if (text::trim(text).empty()) co_return fail("INVALID_ARGS", "the message is empty");
-  if (target == "parent") co_return {co_await subagents.report(caller, text)};
   Message message = from_coordinator(std::move(text));
   const Sent sent{message.id};
   co_await subagents.send(caller, std::move(target), std::move(message), std::move(stop));
@@ -47,11 +45,11 @@ Result<> apply_control(Context& ctx, Subagents& subagents, Tools& tools) {
   const auto interrupt = [&](const InterruptArgs& args, ToolCall& call) -> Task<Interrupted> {
     co_return {co_await subagents.interrupt(call.agent, args.id)};
   };
-  DSH_TRY(tools.add(ctx, Tool<SendArgs, Sent>{.name = "send_message",
-                                              .description = "Steer a working subagent, or give a finished one more "
-                                                             "to do. A subagent can write to \"parent\".",
-                                              .run = send,
-                                              .render = Sent::render}));
+  DSH_TRY(
+      tools.add(ctx, Tool<SendArgs, Sent>{.name = "send_message",
+                                          .description = "Steer a working subagent, or give a finished one more to do.",
+                                          .run = send,
+                                          .render = Sent::render}));
   DSH_TRY(tools.add(ctx, Tool<InterruptArgs, Interrupted>{.name = "interrupt_agent",
                                                           .description = "Stop a subagent's work.",
                                                           .run = interrupt,
@@ -101,22 +99,18 @@ struct ReportArgs {
   void describe(Fields& fields) { fields.required("output", output); }
 };
 
-void apply_report(Context& ctx, Subagents& subagents, Tools& tools) {
-  ctx.on<AgentCreated>([&](const AgentCreated& created) {
-    const Agent* parent = delegator_of(created.agent);
-    // A fork has exactly its parent's tools, for the provider's cache.
-    if (!parent || (created.agent.session().header().seed_length && !tools.visible(parent->scope()).contains("report")))
-      return;
-    const auto report = [&subagents](const ReportArgs& args, ToolCall& call) {
-      return subagents::send_message(subagents, call.agent, "parent", args.output, call.stop);
-    };
-    std::ignore = tools.add(created.agent.context(),
-                            Tool<ReportArgs, Sent>{.name = "report",
-                                                   .description = "Tell the agent that you work for something that it "
-                                                                  "needs before your final answer.",
-                                                   .run = report,
-                                                   .render = Sent::render});
-  });
+// Every agent has it, so that a child's requests begin as its parent's do, for the provider's cache.
+Result<> apply_report(Context& ctx, Subagents& subagents, Tools& tools) {
+  const auto report = [&](const ReportArgs& args, ToolCall& call) -> Task<Sent> {
+    co_return {co_await subagents.report(call.agent, args.output)};
+  };
+  DSH_TRY(tools.add(
+      ctx, Tool<ReportArgs, Sent>{
+               .name = "report",
+               .description = "Only as a subagent: tell your parent something that cannot wait for your answer.",
+               .run = report,
+               .render = Sent::render}));
+  return {};
 }
 
 }  // namespace

@@ -61,6 +61,10 @@ bool has_read(const Agent& reader, const Mail& mail) {
 
 // Whatever came while the agent was closed, or was lost from its inbox.
 Task<StepDecision> collect_mail(PreStep& step, Next<StepDecision> next) {
+  // A step may have collected a message while its sender was still on the way to the inbox.
+  std::erase_if(step.messages, [&](const Message& message) {
+    return message.source.kind == "team-message" && has_read(step.agent, {message.id});
+  });
   auto place = step.messages.begin();
   for (const Mail& mail : mail_for(co_await Team::of(step.agent), step.agent)) {
     const auto is_among = [&](const auto& messages) { return std::ranges::count(messages, mail.id, &Message::id) > 0; };

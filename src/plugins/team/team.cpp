@@ -67,8 +67,7 @@ Task<Spawned> spawn(const Config& config, Subagents& subagents, const SpawnArgs&
   if (name.empty() || name.size() > max_name_bytes ||
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") != std::string::npos)
     co_return fail("INVALID_ARGS", "a name is 1 to {} lower-case letters, digits and dashes", max_name_bytes);
-  if (team.find(name) || name == "parent" || name == "unowned")
-    co_return fail("DUPLICATE_NAME", "the name {} is taken", name);
+  if (team.find(name) || name == "unowned") co_return fail("DUPLICATE_NAME", "the name {} is taken", name);
   if (std::ssize(team.state.members_of(team.lead.id())) >= config.max_members)
     co_return fail("TEAM_LIMIT", "a team has {} teammates at most; use followup_task", config.max_members);
 

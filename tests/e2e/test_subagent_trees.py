@@ -1,9 +1,12 @@
 """What holds for a whole tree of agents: permissions, the person's answers, budgets, cancellation and the API."""
 
+import random
+import time
+
 import pytest
 
 from cast import Cast, child_of, delegate, states
-from harness import bash, call, say
+from harness import bash, call, check_log, read_records, say
 from model import Reply
 from rpc_client import Gate, Sdk, text
 
@@ -82,7 +85,9 @@ def test_the_roots_session_rules_and_approval_policy_bind_descendants(dsh):
 
 
 def test_a_clients_tool_is_called_in_the_clients_session(dsh, sdk):
-    sdk.call("session/create", sessionId="s", tools=[{"name": "own", "description": "x", "parameters": {"type": "object"}}])
+    sdk.call(
+        "session/create", sessionId="s", tools=[{"name": "own", "description": "x", "parameters": {"type": "object"}}]
+    )
     sdk.handlers["tool/call"] = lambda params: {"content": text(f"called in {params['sessionId']}.")}
     cast = nested(dsh, call("own"))
     sdk.run()
@@ -181,6 +186,31 @@ def test_stopping_a_child_tells_its_parent(dsh, sdk, method):
     sdk.call(method, sessionId=tree(sdk)[0]["sessionId"])
     assert sdk.result(run)["finishReason"] == "completed" and '"kid" was interrupted' in cast.heard("main")
     gate.open()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tree_survives_any_order_of_stops(dsh, sdk, seed):
+    dice = random.Random(seed)
+
+    def reply(_):
+        tool = dice.choice(["subagent", "subagent_fork"])
+        return dice.choice([say("Done."), bash("true"), *[delegate("kid", tool, dice.random() < 0.5)] * 2])
+
+    dsh.model.script = reply
+    methods = ["session/get", "session/subscribe", "session/cancel", "session/close", "session/history"]
+    sdk.call("session/create", sessionId="s")
+    sent = []
+    for _ in range(10):
+        sent.append(sdk.start_run("Go.", limits={"maxSteps": 30}))
+        for _ in range(6):
+            time.sleep(dice.random() / 50)  # Only to vary the order.
+            sessions = ["s", *(child["sessionId"] for child in tree(sdk)[-3:])]
+            sent.append(sdk.send(dice.choice(methods), sessionId=dice.choice(sessions)))
+        sent.append(sdk.start_run("Directly.", dice.choice(sessions), limits={"maxSteps": 5}))
+    sdk.until(lambda: all(number in sdk.replies for number in sent))
+    sdk.finish()
+    for log in dsh.home.glob("sessions/*/*/session.jsonl*"):
+        check_log(read_records(log)[1:])
 
 
 def test_many_children_at_once(dsh):

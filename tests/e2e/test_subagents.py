@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from cast import Cast, after, child_of, delegate, heard, states, to_child
+from cast import ID, Cast, after, child_of, delegate, heard, states, to_child
 from harness import bash, call, check_log, read_records, refusal, say, stream, wait_for
 from model import Reply
 from providers import MODELS, Turn, history_of, shell, stand_ins
@@ -48,6 +48,24 @@ def test_children_are_not_listed_or_continued_but_are_counted_and_deleted(dsh):
     assert dsh.task("--continue", "More.").session == run.session
     assert dsh.run("sessions", "delete", run.session).code == 0
     assert not list(dsh.home.glob("sessions/*/*"))
+
+
+def test_the_sqlite_store_does_not_continue_a_child_either(dsh):
+    rows = {"session-persistence-jsonl": True, "session-persistence-sqlite": False}
+    dsh.patch(*({"id": row, "disabled": disabled} for row, disabled in rows.items()))
+    Cast(dsh, main=[delegate("kid", "subagent_fork")])
+    run = dsh.task("Go.")
+    dsh.task("--resume", re.search(ID, dsh.requests[-1]["messages"][-1]["content"])[0], "By itself.")
+    assert dsh.task("--continue", "More.").session == run.session
+
+
+def test_a_row_makes_a_tool_with_fixed_choices(dsh):
+    config = {"toolName": "scout", "agentOptions": {"model": "deepseek-v4-pro"}, "toolFilter": {"allow": ["g*p"]}}
+    dsh.patch({"id": "preset-standard", "insert": [{"id": "scout", "name": "tool-subagent", "config": config}]})
+    cast = Cast(dsh, main=[delegate("kid", "scout")])
+    dsh.task("Go.")
+    (request,) = cast.requests("kid")
+    assert (request.tools, request.json["model"]) == (["grep"], "deepseek-v4-pro")
 
 
 def test_json_output_has_only_the_sessions_own_events(dsh):
@@ -163,7 +181,8 @@ def test_persona_model_and_tools_hold_for_descendants_and_after_a_resume(dsh):
 def test_named_agents_come_from_claude_codes_files(dsh):
     folder = dsh.work / ".claude/agents"
     folder.mkdir(parents=True)
-    text = "\ufeff---\nname: critic\ndescription: Finds faults.\ntools: Grep, Glob, Bash(git:*)\nmodel: sonnet\n---\nBe harsh."
+    text = "\ufeff---\nname: critic\ndescription: Finds faults.\n"
+    text += "tools: Grep, Glob, Bash(git:*)\nmodel: sonnet\n---\nBe harsh."
     (folder / "a.md").write_bytes(text.replace("\n", "\r\n").encode())
     (folder / "broken.md").write_text("No front matter.")
     cast = Cast(dsh, main=[delegate("kid", agent="critic"), delegate("x", agent="poet")])

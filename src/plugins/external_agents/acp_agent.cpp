@@ -143,7 +143,8 @@ class AcpAgent : public ProductAgent {
     if (const Json& usage = member(reply, "usage"); usage.is_object()) {
       const auto count = [&](std::string_view key) { return integer_of(member(usage, key)); };
       link().add_usage({count("inputTokens"), count("outputTokens"), count("cachedReadTokens"), count("thoughtTokens"),
-                        count("cachedWriteTokens")});
+                        count("cachedWriteTokens")},
+                       has_noted_cost() ? std::optional(0.0) : std::nullopt);
     }
     const std::string_view reason = string_of(member(reply, "stopReason"));
     if (reason != "end_turn" && !(reason == "cancelled" && std::exchange(is_interrupted_, false)))

@@ -52,12 +52,6 @@ class ClaudeCode : public ProductAgent {
       : ProductAgent(ctx, config, link, {"Claude Code", "Install it with `npm install -g @anthropic-ai/claude-code`"}),
         config_(config) {}
 
-  Task<bool> steer(std::string text, Stop /*stop*/) override {
-    const bool can_steer = is_in_turn() && !has_ended_;
-    if (can_steer) send(text);
-    return ready(can_steer);
-  }
-
  private:
   // Its sandbox covers commands. Its file tools go by rules, and ask outside the working folders.
   JsonObject confining_settings(const Layout& paths, bool has_sandbox) const {
@@ -130,6 +124,11 @@ class ClaudeCode : public ProductAgent {
     return until_finished(std::move(give_up));
   }
 
+  Task<bool> add_to_turn(std::string text, Stop /*stop*/) override {
+    if (!has_ended_) send(text);
+    return ready(!has_ended_);
+  }
+
   Task<> interrupt(Stop give_up) override {
     is_interrupted_ = true;
     co_await call("interrupt", {{"cancel_queued", true}}, give_up);
@@ -159,7 +158,7 @@ class ClaudeCode : public ProductAgent {
     const Json& delta = member(event, "delta");
     if (type == "message_start") update_usage(usage_ = {}, member(member(event, "message"), "usage"));
     if (type == "message_delta") update_usage(usage_, member(event, "usage"));
-    if (type == "message_stop") link().add_usage(std::exchange(usage_, {}));
+    if (type == "message_stop") link().add_usage(std::exchange(usage_, {}), 0);  // The result has the cost.
     if (member(delta, "type") == "text_delta") link().stream_text(string_of(member(delta, "text")));
     link().keep_alive();
   }

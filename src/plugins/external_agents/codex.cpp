@@ -70,13 +70,6 @@ class Codex : public ProductAgent {
   Codex(const Context& ctx, const Config& config, ChildLink& link)
       : ProductAgent(ctx, config, link, {"Codex", "Install it with `npm install -g @openai/codex`"}), config_(config) {}
 
-  Task<bool> steer(std::string text, Stop stop) override {
-    if (!is_in_turn() || turn_id_.empty()) co_return false;
-    co_await call("turn/steer", {{"threadId", thread_id_}, {"expectedTurnId", turn_id_}, {"input", text_content(text)}},
-                  stop);
-    co_return true;
-  }
-
  private:
   Result<JsonObject> thread_settings() const {
     JsonObject settings{{"approvalPolicy", config_.permission_mode == "never" ? "never" : "on-request"},
@@ -132,8 +125,19 @@ class Codex : public ProductAgent {
     co_await until_finished(give_up);
   }
 
+  Task<> until_turn_has_id(Stop stop) {
+    return turn_started_.until([this] { return !turn_id_.empty(); }, std::move(stop));
+  }
+
+  Task<bool> add_to_turn(std::string text, Stop stop) override {
+    co_await until_turn_has_id(stop);
+    co_await call("turn/steer", {{"threadId", thread_id_}, {"expectedTurnId", turn_id_}, {"input", text_content(text)}},
+                  stop);
+    co_return true;
+  }
+
   Task<> interrupt(Stop give_up) override {
-    co_await turn_started_.until([this] { return !turn_id_.empty(); }, give_up);
+    co_await until_turn_has_id(give_up);
     co_await call("turn/interrupt", {{"threadId", thread_id_}, {"turnId", turn_id_}}, give_up);
   }
 

@@ -30,12 +30,6 @@ class OtherDsh : public ProductAgent {
   OtherDsh(const Context& ctx, const Config& config, ChildLink& link)
       : ProductAgent(ctx, config, link, {"the other dsh", "Put it on the PATH"}), config_(config) {}
 
-  Task<bool> steer(std::string text, Stop stop) override {
-    if (!takes_steering_) co_return false;
-    co_await call("session/steer", {{"sessionId", saved_id()}, {"contentBlocks", text_content(text)}}, stop);
-    co_return true;
-  }
-
  private:
   Task<> connect(Stop stop) override {
     co_await launch({}, config_.cwd.empty() ? link().cwd() : os::expand_home(config_.cwd));
@@ -71,6 +65,12 @@ class OtherDsh : public ProductAgent {
     if (last_turn_.kind == TurnEnding::completed || last_turn_.kind == TurnEnding::aborted) co_return;
     co_await failed(last_turn_.error ? last_turn_.error->error.message
                                      : fmt::format("its turn ended as {}", name_of(last_turn_.kind)));
+  }
+
+  Task<bool> add_to_turn(std::string text, Stop stop) override {
+    if (!takes_steering_) co_return false;
+    co_await call("session/steer", {{"sessionId", saved_id()}, {"contentBlocks", text_content(text)}}, stop);
+    co_return true;
   }
 
   Task<> interrupt(Stop give_up) override { co_await call("session/cancel", {{"sessionId", saved_id()}}, give_up); }

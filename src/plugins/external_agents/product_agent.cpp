@@ -40,6 +40,7 @@ Task<> ProductAgent::converse_until_interrupted(std::string prompt, Stop stop) {
   Canceller give_up;
   turn_ = &turn;
   outcome_.reset();
+  changed_.notify();
   const OnStop on_stop(stop, [&] {
     give_up.cancel_after(interrupt_patience);
     chores_.spawn(interrupt(give_up.token()));
@@ -55,6 +56,11 @@ Task<> ProductAgent::converse_until_interrupted(std::string prompt, Stop stop) {
   co_await changed_.until([this] { return open_requests_ == 0; });
   co_await chores_.join();
   co_await outcome;
+}
+
+Task<bool> ProductAgent::steer(std::string text, Stop stop) {
+  co_await changed_.until([this] { return turn_ != nullptr; }, stop);
+  co_return co_await add_to_turn(std::move(text), stop);
 }
 
 Task<> ProductAgent::close() {

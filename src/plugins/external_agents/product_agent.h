@@ -19,6 +19,7 @@ class ProductAgent : public OutsideAgent {
   ProductAgent(const Context& ctx, const ProductConfig& config, ChildLink& link, Product product);
 
   Task<> run_turn(std::string prompt, Stop stop) final;
+  Task<bool> steer(std::string text, Stop stop) final;
   Task<> close() final;
 
  protected:
@@ -27,6 +28,8 @@ class ProductAgent : public OutsideAgent {
   // Sends the prompt, and ends with the product's turn. `give_up` fires if an interrupt has been ignored.
   virtual Task<> converse(std::string prompt, Stop give_up) = 0;
   virtual Task<> interrupt(Stop give_up) = 0;
+  // As `steer`, once the prompt has been sent.
+  virtual Task<bool> add_to_turn(std::string /*text*/, Stop /*stop*/) { return ready(false); }
   // The product's notifications and requests. They come only during `converse`, whose end fires `stop`.
   virtual void hear(std::string_view method, const Json& params) = 0;
   virtual Task<Json> answer(std::string method, Json params, Stop stop) = 0;
@@ -47,6 +50,7 @@ class ProductAgent : public OutsideAgent {
   void save_id(std::string_view id);
   // For a product that reports what the whole conversation has cost.
   void note_total_cost(const Json& usd);
+  bool has_noted_cost() const { return saved_.cost > 0; }
 
   Task<bool> approve(ChildLink::Permission permission, Stop stop);
   // With nobody there, each answer is empty.
@@ -58,7 +62,6 @@ class ProductAgent : public OutsideAgent {
 
   ChildLink& link() const { return link_; }
   bool is_confined() const { return link_.policy().mode != SandboxMode::danger_full_access; }
-  bool is_in_turn() const { return turn_ != nullptr; }
 
  private:
   struct Saved {

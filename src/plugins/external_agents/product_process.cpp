@@ -24,7 +24,7 @@ Result<std::vector<std::string>> environment_for(const Context& ctx, const Produ
   int nesting = 0;
   std::from_chars(inherited.data(), inherited.data() + inherited.size(), nesting);
   if (nesting >= max_nesting)
-    return fail("SUBAGENT_DEPTH_EXCEEDED", "agents already run {} programs deep; do this work yourself", nesting);
+    return fail("SUBAGENT_DEPTH", "agents already run {} programs deep; do this work yourself", nesting);
   std::vector<std::string> own{fmt::format("{}={}", nesting_variable, nesting + 1)};
   for (const auto& [name, value] : config.env) own.push_back(fmt::format("{}={}", name, value));
   return os::overriding(scrubbed_environment(ctx, config.pass_env), own);

@@ -92,6 +92,10 @@
     - { id: subagent, name: subagent }
     - { id: subagent-spawn-in-process, name: subagent-spawn-in-process }
     - { id: subagent-fork-in-process, name: subagent-fork-in-process }
+    - { id: subagent-codex, name: subagent-codex, disabled: true }
+    - { id: subagent-claude-code, name: subagent-claude-code, disabled: true }
+    - { id: subagent-acp, name: subagent-acp, disabled: true }
+    - { id: subagent-dsh-sdk, name: subagent-dsh-sdk, disabled: true }
 
     - { id: agent-loop, name: agent-loop }
     - { id: agent, name: agent }
@@ -147,6 +151,22 @@
         - id: tool-subagent-fork
           name: tool-subagent
           config: { provider: fork, toolName: subagent_fork, backgroundMode: continuable }
+        - id: tool-subagent-codex
+          name: tool-subagent
+          disabled: true
+          config: { provider: codex, toolName: subagent_codex, backgroundMode: continuable }
+        - id: tool-subagent-claude-code
+          name: tool-subagent
+          disabled: true
+          config: { provider: claude-code, toolName: subagent_claude_code, backgroundMode: continuable }
+        - id: tool-subagent-acp
+          name: tool-subagent
+          disabled: true
+          config: { provider: acp, toolName: subagent_acp, backgroundMode: continuable }
+        - id: tool-subagent-dsh-sdk
+          name: tool-subagent
+          disabled: true
+          config: { provider: dsh-sdk, toolName: subagent_dsh, backgroundMode: continuable }
         - { id: tool-subagent-control, name: tool-subagent-control }
         - { id: tool-subagent-list-agents, name: tool-subagent-control/list-agents }
         - { id: tool-subagent-report, name: tool-subagent-report }

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("acp_client", "harness", "rpc_client")
+pytest.register_assert_rewrite("acp_client", "harness", "other_agents", "rpc_client")
 
 from acp_client import Editor  # noqa: E402
 from harness import Dsh, check_strict, say  # noqa: E402

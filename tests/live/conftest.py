@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "other_agents")
 
 from harness import Dsh  # noqa: E402
 

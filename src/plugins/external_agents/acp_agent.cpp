@@ -9,6 +9,7 @@ namespace dsh {
 namespace {
 
 constexpr int protocol_version = 1;
+constexpr size_t max_open_calls = 1000;
 constexpr size_t max_thought_bytes = 64 << 10;
 
 enum class Requests : uint8_t { ask, reject, allow };
@@ -137,6 +138,7 @@ class AcpAgent : public ProductAgent {
     if (saved_id().empty() && !link().persona().empty()) prompt = fmt::format("{}\n\n{}", link().persona(), prompt);
     save_id(session_id_);
     calls_.clear();
+    is_interrupted_ = false;
     const Finally keep_thought([this] { end_thought(); });
     const Json reply =
         co_await call("session/prompt", {{"sessionId", session_id_}, {"prompt", text_content(prompt)}}, give_up);
@@ -147,7 +149,7 @@ class AcpAgent : public ProductAgent {
                        has_noted_cost() ? std::optional(0.0) : std::nullopt);
     }
     const std::string_view reason = string_of(member(reply, "stopReason"));
-    if (reason != "end_turn" && !(reason == "cancelled" && std::exchange(is_interrupted_, false)))
+    if (reason != "end_turn" && !(reason == "cancelled" && is_interrupted_))
       co_await failed(fmt::format("its turn ended as {}", reason));
   }
 
@@ -165,7 +167,9 @@ class AcpAgent : public ProductAgent {
     if (kind == "agent_thought_chunk") thought_ += words;
     if (kind != "agent_thought_chunk" || thought_.size() > max_thought_bytes) end_thought();
     if (kind == "agent_message_chunk") link().stream_text(words);
-    if (kind == "tool_call" || kind == "tool_call_update") update_call(update);
+    if (kind == "tool_call" || (kind == "tool_call_update" && calls_.contains(string_of(member(update, "toolCallId")))))
+      update_call(update);
+    if (calls_.size() > max_open_calls) break_off(flooded("tool calls"));
     if (kind == "usage_update" && member(member(update, "cost"), "currency") == "USD")
       note_total_cost(member(member(update, "cost"), "amount"));
     if (kind == "current_mode_update" && is_in_mode() && string_of(member(update, "currentModeId")) != mode_)

@@ -1,4 +1,5 @@
 // `subagent-claude-code`: Claude Code as a child, in its stream-JSON mode.
+#include <charconv>
 #include <set>
 
 #include "base/os/file.h"
@@ -14,6 +15,9 @@ namespace {
 // Its other tools start agents, work on after the turn, write outside its sandbox or reach the user's other sessions.
 constexpr std::string_view offered_tools =
     "AskUserQuestion,Bash,Edit,Glob,Grep,NotebookEdit,Read,Skill,TaskStop,WebFetch,WebSearch,Write";
+
+// It ignores settings that it does not know, so an older one might run commands unconfined.
+constexpr std::string_view oldest_release = "2.1.358";
 
 struct Config : ProductConfig {
   std::string permission_mode;
@@ -33,6 +37,15 @@ struct Config : ProductConfig {
 std::string our_name_for(std::string_view tool) {
   const bool is_like_ours = tool == "Bash" || tool == "Read" || tool == "Write" || tool == "Edit";
   return is_like_ours ? text::lower_ascii(tool) : std::string(tool);
+}
+
+std::array<int, 3> release_of(std::string_view version) {
+  std::array<int, 3> numbers{};
+  for (int& number : numbers) {
+    const std::string_view digits = text::take_until(version, '.');
+    std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  }
+  return numbers;
 }
 
 // Each count is the whole so far, and is left out where it has not changed.
@@ -60,14 +73,18 @@ class ClaudeCode : public ProductAgent {
       if (os::is_within(link().cwd(), path)) return;
       for (const std::string_view below : {"", "/**"}) denied.emplace_back(fmt::format("{}(/{}{})", tool, path, below));
     };
-    for (const std::string& path : paths.hidden) deny("Read", path);
+    for (const std::string& path : paths.hidden) {
+      if (os::is_within(path, link().cwd()) || is_below_any(path, paths.writable)) deny("Read", path);
+    }
     for (const std::string& path : paths.read_only) deny("Edit", path);
     JsonObject permissions{{"deny", std::move(denied)}, {"additionalDirectories", as_array(paths.writable)}};
-    if (!has_sandbox) permissions["ask"] = as_array({"Bash"});
+    // Without this it asks about each command that it cannot analyse, such as a loop, although that would be confined.
+    if (has_sandbox) permissions["allow"] = as_array({"Bash"});
+    permissions["ask"] = as_array({has_sandbox ? "Bash(dangerouslyDisableSandbox:true)" : "Bash"});
 
     JsonArray keys;
     for (const std::string& name : config_.pass_env) keys.push_back(JsonObject{{"name", name}, {"mode", "deny"}});
-    JsonObject files{{"denyRead", as_array(paths.hidden)}, {"allowRead", as_array(paths.revealed)}};
+    JsonObject files{{"denyRead", as_array(paths.hidden)}};
     files["denyWrite"] = as_array(paths.writable.empty() ? std::vector{link().cwd()} : paths.read_only);
     JsonObject sandbox{{"enabled", has_sandbox},
                        {"failIfUnavailable", true},
@@ -104,10 +121,13 @@ class ClaudeCode : public ProductAgent {
 
   Task<> connect(Stop stop) override {
     const Result<> started = co_await attempt(start(true, stop));
-    if (started) co_return;
-    Error error = co_await end_after(started.error());
-    if (!error.message.contains("sandbox required but unavailable")) co_await Failed(std::move(error));
+    if (started || !lacks_sandbox_) co_return co_await started;
+    co_await close();
     co_await start(false, stop);
+  }
+
+  void hear_between_turns(const Json& line) override {
+    if (member(line, "startup_failure_reason") == "sandbox_required_unavailable") lacks_sandbox_ = true;
   }
 
   void send(std::string_view text) {
@@ -148,6 +168,8 @@ class ClaudeCode : public ProductAgent {
       }
     } else if (method == "system" && member(line, "subtype") == "init") {
       link().set_model(text_in(member(line, "model")));
+      if (is_confined() && release_of(string_of(member(line, "claude_code_version"))) < release_of(oldest_release))
+        break_off(failed(fmt::format("its sandbox needs release {} or later. Update it", oldest_release)).error());
     } else if (method == "result") {
       hear_result(line);
     }
@@ -229,6 +251,7 @@ class ClaudeCode : public ProductAgent {
   const Config& config_;
   std::set<std::string> unread_;  // Our messages that it has not yet echoed.
   Usage usage_;
+  bool lacks_sandbox_ = false;
   bool is_interrupted_ = false;
   bool has_ended_ = false;
 };

@@ -89,14 +89,14 @@ Result<> ProductAgent::launch(const std::vector<std::string>& arguments, std::st
   process_ = DSH_TRY(ProductProcess::start(ctx_, config_, arguments, std::move(cwd), std::move(options)));
   process_->peer().serve_others(std::bind_front(&ProductAgent::serve, this));
   process_->peer().listen_to_others([this](std::string_view method, const Json& params) {
-    if (turn_) hear(method, params);
+    turn_ ? hear(method, params) : hear_between_turns(params);
   });
   return {};
 }
 
 Task<std::string> ProductAgent::serve(std::string method, Json params) {
   if (open_requests_ >= max_open_requests || process_->peer().unsent_bytes() > max_unread_bytes) {
-    break_off(fail("SUBAGENT_FLOODED", "{} was stopped, because it sent requests without end", product_.name).error());
+    break_off(flooded("requests"));
     co_return aborted();
   }
   if (!turn_) co_return fail("NO_TURN", "no turn is running");
@@ -183,6 +183,10 @@ Result<Layout> ProductAgent::layout() const {
 
 Failed ProductAgent::failed(std::string_view why) const {
   return fail("SUBAGENT_FAILED", "{} failed: {}", product_.name, text::printable(text::head(why, max_reason_bytes)));
+}
+
+Error ProductAgent::flooded(std::string_view with) const {
+  return {"SUBAGENT_FLOODED", fmt::format("{} was stopped, because it sent {} without end", product_.name, with)};
 }
 
 Failed ProductAgent::not_offered(std::string_view method) {

@@ -33,6 +33,7 @@ class ProductAgent : public OutsideAgent {
   // The product's notifications and requests. They come only during `converse`, whose end fires `stop`.
   virtual void hear(std::string_view method, const Json& params) = 0;
   virtual Task<Json> answer(std::string method, Json params, Stop stop) = 0;
+  virtual void hear_between_turns(const Json& /*params*/) {}
 
   Result<> launch(const std::vector<std::string>& arguments, std::string cwd, RpcOptions options = {});
   Task<Json> call(std::string_view method, const JsonObject& params, Stop stop);
@@ -42,8 +43,6 @@ class ProductAgent : public OutsideAgent {
   Task<> until_finished(Stop give_up);
   // Ends the turn, and the process.
   void break_off(Error error);
-  // Ends the process, and says in `error` what became of it.
-  Task<Error> end_after(Error error);
 
   // The product's id for the conversation, or nothing yet. Save it once the product could resume it.
   const std::string& saved_id() const { return saved_.id; }
@@ -58,6 +57,7 @@ class ProductAgent : public OutsideAgent {
   // What our own sandbox would let the child write, hide from it and protect.
   Result<Layout> layout() const;
   Failed failed(std::string_view why) const;
+  Error flooded(std::string_view with) const;
   static Failed not_offered(std::string_view method);
 
   ChildLink& link() const { return link_; }
@@ -75,6 +75,8 @@ class ProductAgent : public OutsideAgent {
   };
 
   Task<> converse_until_interrupted(std::string prompt, Stop stop);
+  // Ends the process, and says in `error` what became of it.
+  Task<Error> end_after(Error error);
   Task<std::string> serve(std::string method, Json params);
   Task<Json> request(std::string_view method, std::string params, Stop stop);
 

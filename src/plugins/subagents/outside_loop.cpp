@@ -10,6 +10,7 @@ namespace dsh::subagents {
 namespace {
 
 constexpr size_t max_result_bytes = 50'000;
+constexpr int silences_per_call = 6;     // A command may rightly be quiet for long.
 constexpr size_t bytes_per_event = 100;  // So that a flood of empty reports counts too.
 
 std::string prompt_of(const std::vector<Message>& messages) {
@@ -60,7 +61,7 @@ Task<> OutsideLoop::supervise(std::string prompt, Stop stop) {
   keep_alive();
   const Result<> ran = co_await attempt(converse(std::move(prompt), run.token()));
   if (run.timed_out())
-    stop_with({"SUBAGENT_HUNG", fmt::format("it gave no sign of life for {} ms", limits_.silence_ms)});
+    stop_with({"SUBAGENT_HUNG", fmt::format("it gave no sign of life for {} ms", patience_.count())});
   run_ = nullptr;
 
   if (!streamed_.empty()) log_reply({TextBlock{streamed_}}, !ran || run.token().stop_requested());
@@ -133,8 +134,9 @@ void OutsideLoop::stop_with(Error fault) {
 }
 
 void OutsideLoop::keep_alive() {
-  if (!run_) return;
-  open_calls_.empty() && open_requests_ == 0 ? run_->cancel_after(Millis(limits_.silence_ms)) : run_->clear_limit();
+  if (!run_ || run_->token().stop_requested()) return;
+  patience_ = Millis(limits_.silence_ms) * (open_calls_.empty() ? 1 : silences_per_call);
+  open_requests_ == 0 ? run_->cancel_after(patience_) : run_->clear_limit();
 }
 
 bool OutsideLoop::records(size_t bytes) {

@@ -13,7 +13,9 @@ struct OutsideLimits {
   int64_t max_turn_bytes = 16 << 20;
 
   void describe(Fields& fields) {
-    fields.optional("outsideSilenceMs", silence_ms, "Another product that says nothing for so long is stopped.")
+    fields
+        .optional("outsideSilenceMs", silence_ms,
+                  "Another product that says nothing for so long, or six times that in a call, is stopped.")
         .at_least(1);
     fields.optional("outsideMaxTurnBytes", max_turn_bytes, "So is one that records more in a turn.").at_least(1);
   }
@@ -84,6 +86,7 @@ class OutsideLoop : public AgentLoop, private ChildLink {
   std::shared_ptr<Turnstile> using_product_ = std::make_shared<Turnstile>();
   Condition inbox_changed_;
 
+  Millis patience_{};
   Canceller* run_ = nullptr;  // Null outside the product's turn.
   std::optional<Error> fault_;
   int64_t recorded_bytes_ = 0;

@@ -30,7 +30,7 @@ class ChildLink {
   virtual Task<> save_state(Json state) = 0;
 
   // The transcript. Outside `run_turn` these do nothing. Each is a sign of life: the seam stops a turn that gives none
-  // for too long while no call is open, or that records too much, and reports which.
+  // for too long while nobody is asked, or that records too much, and reports which.
   virtual void set_model(std::string model) = 0;  // The one that the product says it uses.
   // Shows text as it is made. It counts as said if no `say` follows.
   virtual void stream_text(std::string_view delta) = 0;

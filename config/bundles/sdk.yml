@@ -12,6 +12,7 @@
     - { id: api-plugins, name: api-plugins }
     - { id: api-presets, name: api-presets }
     - { id: api-rules, name: api-rules }
+    - { id: api-subagents, name: api-subagents }
     - { id: api-demo, name: api-demo }
     - { id: screens, name: screens }
     - { id: sdk-jsonrpc-server, name: sdk-jsonrpc-server }

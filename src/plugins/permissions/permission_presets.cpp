@@ -3,6 +3,7 @@
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/agent/per_agent.h"
 #include "plugins/approval/approval.h"
 #include "plugins/commands/commands.h"
@@ -102,7 +103,7 @@ class Presets : public PermissionPresets {
   void start(Agent& agent) {
     const Progress& progress = agent.session().progress();
     const SandboxMode mode = policies_.mode_of(agent.session());
-    if (progress.at.turn > 0 || !default_applies(*config_.get(), mode)) return;
+    if (progress.at.turn > 0 || delegator_of(agent) || !default_applies(*config_.get(), mode)) return;
     // A session can have been given its mode before its first turn.
     if (progress.next_seq > 0 && first_mode(mode) > mode) return;
     const std::string name = config_.get()->default_preset;

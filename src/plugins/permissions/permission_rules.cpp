@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "kernel/launch.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/permissions/permissions.h"
 #include "plugins/permissions/rule_book.h"
 
@@ -44,7 +45,22 @@ struct Memory {
   std::set<std::string> noted;  // The decisions on hosts that this turn has logged.
 };
 
-RuleBook::Reader reader_of(const Agent& agent) { return {agent.session().header().cwd, &agent}; }
+// A subagent has no rules but those of its tree's root.
+RuleBook::Reader reader_of(const Agent& agent) {
+  const Agent& root = root_of(agent);
+  return {root.session().header().cwd, &root};
+}
+
+RuleBook::Reader reader_of(const Agent* agent, const std::string& workspace) {
+  return agent ? reader_of(*agent) : RuleBook::Reader{workspace, nullptr};
+}
+
+// A relative path that is barred is barred in a child's worktree, and in the folders that it was copied from.
+std::set<std::string> workspaces_of(const Agent* agent) {
+  std::set<std::string> all;
+  for (; agent; agent = delegator_of(*agent)) all.insert(agent->session().header().cwd);
+  return all;
+}
 
 Action action_of(const ToolCall& call) {
   return Action::of_call(call.name, call.arguments, call.session().header().cwd);
@@ -90,9 +106,9 @@ class PermissionRules : public Permissions {
 
   Task<PreToolDecision> before_connection(NetworkConnect& event, Next<PreToolDecision> next) {
     const std::string& workspace = event.workspace.empty() ? launch_.cwd : event.workspace;
-    const RuleBook::Reader reader = event.agent ? reader_of(*event.agent) : RuleBook::Reader{workspace, nullptr};
-    std::optional<Ruled> ruled =
-        judge(reader, [&] { return Action{.destination = event.destination, .is_private = event.is_private}; });
+    std::optional<Ruled> ruled = judge(event.agent, workspace, [&] {
+      return Action{.destination = event.destination, .is_private = event.is_private};
+    });
     if (!ruled) {
       PreToolDecision others = co_await next();
       if (event.agent && others.kind != Permit::ask)
@@ -107,7 +123,7 @@ class PermissionRules : public Permissions {
   Result<Advice> advise(const ApprovalRequest& request) override {
     const Action action = action_of(request);
     const bool is_connection = !request.host.empty();
-    if (const std::optional<Ruled> ruled = judge(reader_of(request.agent), [&] { return Action(action); })) {
+    if (const std::optional<Ruled> ruled = judge(request.agent, [&] { return Action(action); })) {
       if (ruled->effect == Permit::deny) return fail("APPROVAL_DENIED", "{}", ruled->reason());
       if (ruled->effect == Permit::ask) return Advice();  // It would outrank any rule that an answer made.
       // A connection has been judged already, with its port and address.
@@ -127,13 +143,21 @@ class PermissionRules : public Permissions {
                      offer.rule);
   }
 
+  bool restricts(const Agent& agent) override {
+    const auto entries = book_.entries(reader_of(agent));
+    return !entries ||
+           std::ranges::any_of(*entries, [](const auto& entry) { return entry.rule->effect != Permit::allow; });
+  }
+
   Result<Screen> screen_for(const ToolCall& call) override {
     const std::vector<RuleBook::Entry> entries = DSH_TRY(book_.entries(reader_of(call.agent)));
     std::vector<PathPattern> patterns;
     for (const auto& [rule, shelf] : entries) {
       if (rule->effect == Permit::allow || !rule->path || rule->command || !rule->is_for_tool(call.name)) continue;
       const bool was_approved = rule->effect == Permit::ask && rule->applies_to(action_of(call));
-      if (!was_approved) patterns.push_back(PathPattern::wide(*rule->path, call.session().header().cwd));
+      if (was_approved) continue;
+      for (const std::string& workspace : workspaces_of(&call.agent))
+        patterns.push_back(PathPattern::wide(*rule->path, workspace));
     }
     if (patterns.empty()) return Screen();
     // A search gives each file's lines together.
@@ -147,32 +171,42 @@ class PermissionRules : public Permissions {
 
   Result<StringMap<std::vector<std::string>>> list(const std::string& workspace, const Agent* agent) override {
     StringMap<std::vector<std::string>> shelves;
-    for (const auto& [rule, shelf] : DSH_TRY(book_.entries({workspace, agent})))
+    for (const auto& [rule, shelf] : DSH_TRY(book_.entries(reader_of(agent, workspace))))
       shelves[std::string(name_of(shelf))].push_back(rule->text());
     return shelves;
   }
 
   Result<std::string> manage(std::string_view line, const std::string& workspace, const Agent* agent) override {
-    return book_.manage({workspace, agent}, line);
+    return book_.manage(reader_of(agent, workspace), line);
   }
 
  private:
   // The action is worked out only if there are rules, since that resolves paths.
-  std::optional<Ruled> judge(const RuleBook::Reader& reader, const std::function<Action()>& make_action) {
-    const Result<std::vector<RuleBook::Entry>> entries = book_.entries(reader);
+  std::optional<Ruled> judge(const Agent* agent, const std::string& workspace,
+                             const std::function<Action()>& make_action) {
+    const Result<std::vector<RuleBook::Entry>> entries = book_.entries(reader_of(agent, workspace));
     if (!entries) return Ruled{.error = entries.error().message};
     if (entries->empty()) return {};
-    const Action action = make_action();
+    std::vector<Action> views{make_action()};
+    for (const std::string& other : workspaces_of(agent)) {
+      if (other != views.front().workspace) views.emplace_back(Action(views.front())).workspace = other;
+    }
     for (const Permit effect : {Permit::deny, Permit::ask, Permit::allow}) {
+      if (effect == Permit::allow) views.resize(1);
       for (const auto& [rule, shelf] : *entries) {
-        if (rule->effect == effect && rule->applies_to(action)) return Ruled{effect, rule->text(), shelf};
+        const auto applies = [&](const Action& action) { return rule->applies_to(action); };
+        if (rule->effect == effect && std::ranges::any_of(views, applies)) return Ruled{effect, rule->text(), shelf};
       }
     }
     return {};
   }
 
+  std::optional<Ruled> judge(const Agent& agent, const std::function<Action()>& make_action) {
+    return judge(&agent, {}, make_action);
+  }
+
   std::optional<Ruled> judge_call(const ToolCall& call) {
-    std::optional<Ruled> ruled = judge(reader_of(call.agent), [&] {
+    std::optional<Ruled> ruled = judge(call.agent, [&] {
       Action action = action_of(call);
       if (call.name == "terminal_send") {
         const std::string& typed = memories_[call.agent].typed;

@@ -185,7 +185,7 @@ def test_doctor_says_why_each_plugin_is_inactive(dsh):
 @pytest.mark.parametrize(
     "args, message",
     [
-        ([], "Usage: dsh --profile headless"),
+        ([], "Usage: dsh web"),
         (["--profile", "hedless", "Go."], 'did you mean "headless"?'),
         (["--profile", "../x", "Go."], "is a path"),
         (["--profile"], "--profile needs a value"),

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from harness import bash, call, check_log, check_prefixes, say
+from model import Reply
 from rpc_client import Gate, Sdk, text
 
 
@@ -191,6 +192,23 @@ def test_history_in_pages_from_either_end(dsh, sdk):
     assert forward == live and backward == [event for event in live if event["type"] != "assistant/chunk"]
     assert sdk.call("session/history", sessionId="s", fromSeq=10**6) == {"events": [], "hasMore": False}
     assert sdk.refusal("session/history", sessionId="none").code == "SESSION_NOT_FOUND"
+
+
+@pytest.mark.parametrize("compression", ["zstd", "none"])
+def test_a_long_stored_log_is_read_from_its_end(dsh, compression):
+    dsh.patch({"id": "session-persistence-jsonl", "merge": {"compression": compression}})
+    dsh.script(*(Reply(["word " * 900] * 5, [("bash", {"command": "true", "description": "Step"})]) for _ in range(20)))
+    session = dsh.task("Go.").session
+    sdk, events = Sdk(dsh), []
+    while not events or events[0]["seq"] > 0:
+        end = {"beforeSeq": events[0]["seq"]} if events else {}
+        events[:0] = sdk.call("session/history", sessionId=session, newest=True, limit=31, events="all", **end)[
+            "events"
+        ]
+    sdk.finish()
+    sdk = Sdk(dsh)
+    assert events == sdk.call("session/history", sessionId=session, limit=10_000, events="all")["events"]
+    sdk.finish()
 
 
 def test_a_subscription_has_no_gap_between_stored_and_live_events(dsh, sdk):

@@ -10,6 +10,7 @@ export type ListedPlugin = Reply<"plugin/list">["plugins"][number];
 export type Card = NonNullable<Reply<"screen/describe">["cards"]>[number];
 export type Panel = NonNullable<Reply<"screen/describe">["panels"]>[number];
 export type Layout = NonNullable<Card["layout"]>;
+export type Subagent = Reply<"subagent/list">["subagents"][number];
 export type Command = Reply<"command/list">["commands"][number];
 export type Choices = Pick<
   Params<"session/configure">,

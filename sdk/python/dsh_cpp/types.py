@@ -1047,6 +1047,8 @@ class _SessionOverviewResult(TypedDict):
 
 class SessionOverviewResult(_SessionOverviewResult, total=False):
     parentSessionId: str
+    # From 1 for a subagent.
+    delegationDepth: int
     lastEnding: FinishReason
     # Of the latest request or choice.
     provider: str
@@ -1521,11 +1523,16 @@ class SessionClosedParams(TypedDict):
     sessionId: str
 
 
-class ActivitySessionsItem(TypedDict):
+class _ActivitySessionsItem(TypedDict):
     sessionId: str
     status: Literal["idle", "running"]
     # An approval or a question is open. Whoever opens the session is asked.
     waiting: bool
+
+
+class ActivitySessionsItem(_ActivitySessionsItem, total=False):
+    # How many work in the background, and will wake it.
+    subagents: int
 
 
 class ActivityParams(TypedDict):

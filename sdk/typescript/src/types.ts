@@ -860,6 +860,8 @@ export interface SessionOverviewResult {
   cwd: string;
   preset: string;
   parentSessionId?: string;
+  /** From 1 for a subagent. */
+  delegationDepth?: number;
   title: string;
   turns: number;
   lastEnding?: FinishReason;
@@ -1277,6 +1279,8 @@ export interface ActivitySessionsItem {
   status: "idle" | "running";
   /** An approval or a question is open. Whoever opens the session is asked. */
   waiting: boolean;
+  /** How many work in the background, and will wake it. */
+  subagents?: number;
 }
 
 export interface ActivityParams {

@@ -47,10 +47,12 @@ struct Activity {
 
   struct OfOne : Status {
     bool waiting = false;
+    int64_t subagents = 0;
 
     void describe(Fields& fields) {
       Status::describe(fields);
       fields.required("waiting", waiting, "An approval or a question is open. Whoever opens the session is asked.");
+      fields.sparse("subagents", subagents, "How many work in the background, and will wake it.");
     }
   };
 

@@ -25,6 +25,9 @@ Task<LogPage> History::page_at(std::string id, Seq seq, Stop stop) {
   }
   const auto log = co_await sessions_.open(std::move(id), Access::read);
   const std::shared_ptr<Marks> marks = marks_of(log->header());
+  if (seq > 0 && !std::exchange(marks->is_skimmed, true)) {
+    for (LogMark& start : co_await log->page_starts()) marks->starts.emplace(start.events, std::move(start));
+  }
   for (LogMark start = std::prev(marks->starts.upper_bound(seq))->second; !stop.stop_requested();) {
     LogPage page = co_await log->read(start);
     if (!page.is_last) marks->starts.emplace(page.end.events, page.end);

@@ -50,6 +50,7 @@ class History {
   struct Marks {
     int64_t created_at = 0;  // An id can be deleted and used again.
     std::map<Seq, LogMark> starts{{0, LogMark()}};
+    bool is_skimmed = false;
   };
 
   std::shared_ptr<Marks> marks_of(const SessionHeader& header);

@@ -39,6 +39,8 @@ SessionHost::SessionHost(const HostServices& services, Needs needs) : services_(
     if (auto* hosted = find_open(changed.agent.id())) hosted->on_status(changed.status);
     announce_activity();
   });
+  services_.ctx.on<SubagentStarted>([this](const SubagentStarted& /*event*/) { announce_activity(); });
+  services_.ctx.on<SubagentEnded>([this](const SubagentEnded& /*event*/) { announce_activity(); });
   services_.ctx.on<AgentCreated>([this](const AgentCreated& created) {
     if (!delegator_of(created.agent)) return;
     if (auto* root = find_open(root_of(created.agent).id())) root->answer_for(created.agent.context());
@@ -99,7 +101,9 @@ std::shared_ptr<HostedSession> SessionHost::host_subagent(const std::string& id)
     if (!pass) co_return;
     co_await hosted->on_closed();
     open_.erase(id);
+    announce_activity();
   });
+  announce_activity();
   return hosted;
 }
 

@@ -2,6 +2,7 @@
 #include "kernel/plugin.h"
 #include "plugins/api/api.h"
 #include "plugins/api/messages.h"
+#include "plugins/subagents/subagents.h"
 
 namespace dsh {
 namespace {
@@ -30,9 +31,12 @@ Task<> report(Context& ctx, ApiClient& client) {
     co_await client.until_room(either.token());
     is_stale = false;
     api::Activity activity;
+    const auto* subagents = ctx.find<Subagents>();
     for (const auto& [id, hosted] : client.host().open_sessions()) {
-      if (const auto status = client.host().status_of(id))
-        activity.sessions.push_back({{{id}, *status}, hosted->is_waiting()});
+      const auto status = client.host().status_of(id);
+      if (!status) continue;
+      const size_t expected = subagents ? subagents->expected_by(hosted->agent()) : 0;
+      activity.sessions.push_back({{{id}, *status}, hosted->is_waiting(), static_cast<int64_t>(expected)});
     }
     client.peer().notify(activity);
     co_await sleep_for(least_gap, either.token());
@@ -49,6 +53,6 @@ Result<> apply(Context& ctx, Api& api) {
 
 }  // namespace
 
-Plugin api_activity_plugin() { return define_plugin<apply>({.optional = true}); }
+Plugin api_activity_plugin() { return define_plugin<apply>({.optional = true, .finds = {Subagents::key}}); }
 
 }  // namespace dsh

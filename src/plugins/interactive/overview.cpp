@@ -25,6 +25,7 @@ struct Overview {
     fields.required("cwd", header.cwd);
     fields.required("preset", header.agent_preset);
     fields.sparse("parentSessionId", header.parent_session);
+    fields.sparse("delegationDepth", header.delegation_depth, "From 1 for a subagent.");
     summary.describe(fields);
     fields.sparse("provider", model.provider, "Of the latest request or choice.");
     fields.sparse("model", model.model);

@@ -74,6 +74,27 @@ Result<LogPage> read_page(const os::File& file, Compression compression, LogMark
   return page;
 }
 
+Result<std::vector<LogMark>> skim_pages(const os::File& file, Compression compression, int64_t until) {
+  std::vector<LogMark> ends;
+  UnitReader reader(file, compression, 0);
+  size_t decoded = 0;
+  for (LogMark end; end.offset < until;) {
+    const UnitReader::Unit unit = DSH_TRY(reader.next());
+    if (unit.stored.empty()) break;
+    end.offset += std::ssize(unit.stored);
+    end.checksum = extend_crc(end.checksum, unit.stored);
+    decoded += unit.lines.size();
+    if (decoded < page_bytes) continue;
+    std::vector<SessionEvent> events;
+    for (std::string_view rest = unit.lines; !rest.empty();) DSH_TRY(read_record(text::take_line(rest), events));
+    if (events.empty()) continue;
+    end.events = events.back().seq + 1;
+    ends.push_back(end);
+    decoded = 0;
+  }
+  return ends;
+}
+
 Result<bool> starts_as_marked(const os::File& file, const LogMark& mark) {
   if (mark.version == DSH_TRY(file.status()).version) return true;
   int64_t checksum = 0;

@@ -42,6 +42,9 @@ Result<SessionHeader> read_header(const os::File& file, Compression compression)
 // The last page ends at the first unit that is torn, unreadable or out of sequence. Blocks.
 Result<LogPage> read_page(const os::File& file, Compression compression, LogMark from);
 
+// The ends of the pages before `until`, up to which the file must be sound. It parses one unit of each. Blocks.
+Result<std::vector<LogMark>> skim_pages(const os::File& file, Compression compression, int64_t until);
+
 // Whether the bytes before the mark are those that it was made from. Blocks.
 Result<bool> starts_as_marked(const os::File& file, const LogMark& mark);
 

@@ -24,6 +24,19 @@ Task<LogPage> Log::read(LogMark from) {
   co_return page;
 }
 
+// The cache vouches for all before its mark, so none of that needs to be checked.
+Task<std::vector<LogMark>> Log::page_starts() {
+  std::vector<LogMark> starts;
+  if (!disk_.file) co_return starts;
+  const std::optional<Checkpoint> cache = co_await read_cache();
+  if (!cache || !co_await holds(cache->mark)) co_return starts;
+  co_await blocking([&, &file = *disk_.file] -> Result<> {
+    starts = DSH_TRY(skim_pages(file, disk_.compression, cache->mark.offset));
+    return {};
+  });
+  co_return starts;
+}
+
 Task<bool> Log::holds(LogMark mark) {
   bool same = false;
   if (!disk_.file) co_return same;

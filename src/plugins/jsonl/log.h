@@ -27,6 +27,7 @@ class Log : public SessionLog {
 
   const SessionHeader& header() const override { return disk_.header; }
   Task<LogPage> read(LogMark from) override;
+  Task<std::vector<LogMark>> page_starts() override;
   Task<bool> holds(LogMark mark) override;
   void append(const SessionEvent& event) override;
   Task<> flush(Durability durability) override;

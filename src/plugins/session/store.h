@@ -52,6 +52,8 @@ class SessionLog {
 
   // A writer reads to the last page before it appends, which moves any damage aside.
   virtual Task<LogPage> read(LogMark from) = 0;
+  // Some of the marks at which `read` starts a page, if they can be had for much less than reading the events.
+  virtual Task<std::vector<LogMark>> page_starts() { co_return {}; }
   // Whether all before the mark is still as it was when the mark was made.
   virtual Task<bool> holds(LogMark mark) = 0;
 

@@ -5,6 +5,7 @@ import { recordOf, revealed, words } from "../format";
 import { t, translated } from "../i18n";
 import { Markdown } from "../markdown/Markdown";
 import type { Ask, AskOf } from "../state/asks";
+import { hrefOf } from "../state/route";
 import { Diff, linesOfChange } from "../ui/Diff";
 import { Icon } from "../ui/Icon";
 import { keyName } from "../shell/shortcuts";
@@ -189,10 +190,16 @@ function pressByKey(event: KeyboardEvent) {
 export function AskPanel({ ask }: { ask: Ask }) {
   const [isArmed, setArmed] = useState(false);
   useEffect(() => void setTimeout(() => setArmed(true), armingMs), []);
+  const { subagent } = ask.params;
   return (
     <section class="ask" aria-label={t("The agent needs you")} tabIndex={-1} onKeyDown={pressByKey}>
       <kbd title={t("Go to the request")}>{keyName(".")}</kbd>
       <fieldset class="stack" disabled={!isArmed}>
+        {subagent && (
+          <a class="asker" href={hrefOf({ page: "session", subject: subagent.sessionId })}>
+            {t("From the subagent “{0}”", revealed(subagent.label))}
+          </a>
+        )}
         {ask.method === "approval/request" ? <Approval {...ask} /> : <Questions {...ask} />}
       </fieldset>
     </section>

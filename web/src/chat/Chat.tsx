@@ -4,7 +4,7 @@ import { Gauges } from "../composer/Gauges";
 import { Pickers } from "../composer/Pickers";
 import { Queue } from "../composer/Queue";
 import { t } from "../i18n";
-import { asks } from "../state/asks";
+import { askIn } from "../state/asks";
 import { call } from "../state/connection";
 import type { ShownSession } from "../state/session";
 import { attempt } from "../state/toasts";
@@ -30,7 +30,7 @@ function Older({ session }: { session: ShownSession }) {
 
 function Working({ session }: { session: ShownSession }) {
   const tool = session.transcript.value?.preparing.value;
-  const isWaiting = asks.value.some((ask) => ask.params.sessionId === session.id);
+  const isWaiting = askIn(session.id) !== undefined;
   const doing = isWaiting ? t("Waiting for you") : tool ? t("Preparing {0}", tool) : t("Working");
   return (
     <p class="working" role="status">
@@ -89,7 +89,7 @@ function Controls({ session }: { session: ShownSession }) {
 }
 
 export function Chat({ session }: { session: ShownSession }) {
-  const ask = asks.value.find(({ params }) => params.sessionId === session.id);
+  const ask = askIn(session.id);
   return (
     <>
       <Conversation session={session} />

@@ -1,4 +1,4 @@
-// The to-do list, the goal and the jobs, above the composer.
+// The to-do list, the goal, the jobs and the subagents, above the composer.
 import type { Reply } from "../api";
 import { t, translated } from "../i18n";
 import { call } from "../state/connection";
@@ -6,6 +6,7 @@ import type { ShownSession } from "../state/session";
 import { attempt } from "../state/toasts";
 import { Icon, IconButton } from "../ui/Icon";
 import { Fold } from "../ui/parts";
+import { Subagents } from "./Subagents";
 
 type Overview = Reply<"session/overview">;
 
@@ -94,6 +95,7 @@ export function Dock({ session }: { session: ShownSession }) {
       <Goal {...overview} session={session} />
       {overview.todos.length > 0 && <Todos {...overview} />}
       {overview.jobs.length > 0 && <Jobs {...overview} session={session} />}
+      <Subagents session={session} />
     </div>
   );
 }

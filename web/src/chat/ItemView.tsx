@@ -85,13 +85,27 @@ function Reply({ item, session, isLastOfTurn }: { item: ReplyItem; session: Show
   );
 }
 
+const senders: Record<string, Phrase> = {
+  coordinator: "From the parent",
+  "subagent-report": "From a subagent",
+  "subagent-settled": "From a subagent",
+  "team-message": "From a teammate",
+};
+
 function Context({ item: { message, isSummary } }: { item: ContextItem }) {
+  const { kind, plugin } = message.source;
   const summary = [
-    <span class="verb">{isSummary ? t("Summary of earlier work") : t("Context")}</span>,
-    <span class="glimpse">{message.source.plugin ?? message.source.kind}</span>,
+    <span class="verb">{t(isSummary ? "Summary of earlier work" : (senders[kind] ?? "Context"))}</span>,
+    <span class="glimpse">
+      {senders[kind]
+        ? textOf(message.content)
+            .replace(/^<.*\n/, "")
+            .slice(0, 160)
+        : (plugin ?? kind)}
+    </span>,
   ];
   return (
-    <Fold class="aside" summary={summary}>
+    <Fold class="aside" summary={summary} isOpen={kind === "coordinator"}>
       {() => [<Plain text={textOf(message.content)} />, <Pictures blocks={message.content} />]}
     </Fold>
   );
@@ -144,7 +158,7 @@ export function ItemView({
     case "reply":
       return <Reply item={item} session={session} isLastOfTurn={isLastOfTurn} />;
     case "tool":
-      return <ToolCard item={item} cwd={cwd} />;
+      return <ToolCard item={item} cwd={cwd} session={session} />;
     case "context":
       return <Context item={item} />;
     case "note":

@@ -5,6 +5,8 @@ import { t, translated } from "../i18n";
 import { Coloured } from "../markdown/Code";
 import { Markdown } from "../markdown/Markdown";
 import { cards } from "../state/catalog";
+import { hrefOf } from "../state/route";
+import type { ShownSession } from "../state/session";
 import type { ToolItem } from "../state/transcript";
 import { Declared } from "../ui/Declared";
 import { Diff, DiffCounts, linesOfChange, type DiffLine } from "../ui/Diff";
@@ -90,7 +92,22 @@ function Body({ item, card, change }: { item: ToolItem; card: Card; change?: Dif
   );
 }
 
-export function ToolCard({ item, cwd }: { item: ToolItem; cwd: string }) {
+function Children({ item, session }: { item: ToolItem; session: ShownSession }) {
+  const started = session.subagents.value.filter(
+    (child) => child.callId === item.callId && child.parentSessionId === session.id,
+  );
+  return (
+    <>
+      {started.map(({ sessionId, label }) => (
+        <a class="child" href={hrefOf({ page: "session", subject: sessionId })}>
+          {t("Open the subagent “{0}”", label)}
+        </a>
+      ))}
+    </>
+  );
+}
+
+export function ToolCard({ item, cwd, session }: { item: ToolItem; cwd: string; session: ShownSession }) {
   const result = item.result.value;
   const args = recordOf(item.arguments);
   const card = cardOf(item.name, args);
@@ -120,6 +137,7 @@ export function ToolCard({ item, cwd }: { item: ToolItem; cwd: string }) {
     <Fold class="tool" summary={summary} isOpen={isOpen}>
       {() => (
         <>
+          <Children item={item} session={session} />
           <Body item={item} card={card} change={change} />
           {result && <Pictures blocks={result.message.content} />}
         </>

@@ -34,11 +34,9 @@ export function Code({ text, language, continues }: { text: string; language?: s
   const element = useRef<HTMLDivElement>(null);
   function wholeText() {
     const pieces = [text];
-    for (
-      let next = element.current?.nextElementSibling;
-      next?.matches(".code.continues");
-      next = next.nextElementSibling
-    )
+    const following = (piece: Element | null) =>
+      piece?.nextElementSibling ?? piece?.parentElement?.nextElementSibling?.firstElementChild;
+    for (let next = following(element.current); next?.matches(".code.continues"); next = following(next))
       pieces.push(next.textContent ?? "");
     return pieces.join("\n");
   }

@@ -25,7 +25,8 @@ function cutInside(source: string, token?: Token): [number, string] {
 export class Cutter {
   private consumed = "";
   private opening = "";
-  private continues = false;
+  /** The last cut was inside a block. */
+  continues = false;
 
   /** False if the text is no longer an extension of what has been cut off. */
   fits(text: string): boolean {

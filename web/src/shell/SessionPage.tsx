@@ -2,7 +2,7 @@ import { Chat } from "../chat/Chat";
 import { baseName } from "../format";
 import { t, translated } from "../i18n";
 import { activity, screen, sessions, shortPath } from "../state/catalog";
-import { go } from "../state/route";
+import { go, hrefOf } from "../state/route";
 import type { ShownSession } from "../state/session";
 import { actionsFor, fork } from "../state/session-actions";
 import { attempt } from "../state/toasts";
@@ -40,6 +40,10 @@ export function SessionPage({ session, tab = "chat" }: { session: ShownSession; 
   const show = (other: string) => go({ page: "session", subject: session.id, tab: other });
   const detail = overview && (
     <span title={shortPath(overview.cwd)}>
+      {!!overview.delegationDepth && [
+        <a href={hrefOf({ page: "session", subject: overview.parentSessionId })}>{t("Back to the parent")}</a>,
+        " · ",
+      ]}
       {baseName(overview.cwd)}
       {overview.preset !== "standard" && ` · ${translated(overview.preset)}`}
     </span>

@@ -2,7 +2,16 @@ import { useState } from "preact/hooks";
 import type { ListedSession } from "../api";
 import { age, baseName } from "../format";
 import { t } from "../i18n";
-import { activity, archived, hasMoreSessions, sessionLimit, sessions, shortPath, workspaces } from "../state/catalog";
+import {
+  activity,
+  archived,
+  hasMoreSessions,
+  isAtWork,
+  sessionLimit,
+  sessions,
+  shortPath,
+  workspaces,
+} from "../state/catalog";
 import { call } from "../state/connection";
 import { go, hrefOf, route } from "../state/route";
 import { actionsFor } from "../state/session-actions";
@@ -27,7 +36,7 @@ function Status({ session }: { session: ListedSession }) {
   const open = activity.value.get(session.sessionId);
   const mark = (kind: string, label: string) => <span class={kind} role="img" aria-label={label} title={label} />;
   if (open?.waiting) return mark("dot waiting", t("Waiting for you"));
-  if (open?.status === "running") return mark("spinner", t("Running"));
+  if (isAtWork(open)) return mark("spinner", t("Running"));
   return session.fault || session.lastEnding === "error" ? (
     mark("dot failed", session.fault ?? t("The turn failed"))
   ) : (

@@ -11,6 +11,10 @@ export type Ask = AskOf<"approval/request"> | AskOf<"user-question/ask">;
 
 export const asks = signal<Ask[]>([]);
 
+/** A subagent's request is shown in its own session, and in its tree's root. */
+export const askIn = (id: string): Ask | undefined =>
+  asks.value.find(({ params }) => params.sessionId === id || params.subagent?.sessionId === id);
+
 /** `withdrawn` fires when another tab has answered, the turn has ended, or the connection has. */
 export function receiveAsk(method: string, params: unknown, withdrawn: AbortSignal): Promise<unknown> {
   let ask: Ask;

@@ -24,6 +24,9 @@ export const workspaces = computed(() => [
   ...new Set([screen.value?.cwd ?? "", ...sessions.value.map((session) => session.cwd)].filter(Boolean)),
 ]);
 
+/** An agent that waits for its subagents has not finished. */
+export const isAtWork = (open?: Activity): boolean => open?.status === "running" || !!open?.subagents;
+
 export function shortPath(path: string): string {
   const home = screen.value?.userHome;
   return home && `${path}/`.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;

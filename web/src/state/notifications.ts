@@ -1,7 +1,7 @@
 // Calls for the person when an agent needs an answer, or has finished while they looked elsewhere.
 import { effect, untracked } from "@preact/signals";
 import { t } from "../i18n";
-import { activity, sessions, type Activity } from "./catalog";
+import { activity, isAtWork, sessions, type Activity } from "./catalog";
 import { goToSession, route } from "./route";
 import { toast } from "./toasts";
 
@@ -35,7 +35,8 @@ effect(() => {
   untracked(() => {
     for (const [id, open] of now) {
       if (open.waiting && !before.get(id)?.waiting) announce(id, t("The agent needs you"));
-      if (open.status === "idle" && before.get(id)?.status === "running") announce(id, t("The agent has finished"));
+      if (!isAtWork(open) && isAtWork(before.get(id)) && !id.startsWith("subagent-"))
+        announce(id, t("The agent has finished"));
     }
   });
   before = now;

@@ -1,8 +1,8 @@
 // The session on the screen. A stored one is only read, which locks and changes nothing; it is opened on the server
 // when the person starts to act in it.
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
-import type { Choices, InputBlock, Message, Reply, SessionEvent, SessionState } from "../api";
-import { activity } from "./catalog";
+import type { Choices, InputBlock, Message, Reply, SessionEvent, SessionState, Subagent } from "../api";
+import { activity, isAtWork } from "./catalog";
 import { call, codeOf, epoch, listen, messageOf } from "./connection";
 import { refresher } from "./refresher";
 import { route } from "./route";
@@ -13,20 +13,21 @@ const pageEvents = 240;
 const mostItems = 500;
 // The other events are many, and change nothing beside the conversation.
 const changesOverview =
-  /^(turn\/|step\/end|todo|goal|job|plan|model|sandbox|permission\/preset|command|compaction|session|agent|subagent)/;
+  /^(turn\/|step\/end|todo|goal|job|plan|model|sandbox|permission\/preset|command|compaction|session|agent)/;
 
 export class ShownSession {
   readonly transcript = signal<Transcript>();
   readonly hasOlder = signal(false);
   readonly overview = signal<Reply<"session/overview">>();
   readonly stats = signal<Reply<"session/stats">>();
+  readonly subagents = signal<Subagent[]>([]);
   /** Known only while it is open on the server. */
   readonly state = signal<SessionState>();
   readonly queue = signal<{ message: Message; steers: boolean }[]>([]);
   readonly fault = signal<{ code: string; message: string }>();
   /** Grows with each event but the streamed ones. */
   readonly revision = signal(0);
-  readonly isRunning = computed(() => activity.value.get(this.id)?.status === "running");
+  readonly isRunning = computed(() => isAtWork(activity.value.get(this.id)));
   readonly cwd = computed(() => this.overview.value?.cwd ?? "");
   /** Whether the newest item is in sight, so that old ones can be let go. */
   isAtEnd = true;
@@ -47,8 +48,7 @@ export class ShownSession {
     this.loaded = this.loadNewest(false).then(
       () => {
         this.fault.value = undefined;
-        this.refreshOverview();
-        this.refreshStats();
+        this.refreshAll();
         if (activity.peek().has(this.id)) this.wake();
       },
       (error) => this.fail(error),
@@ -77,7 +77,8 @@ export class ShownSession {
     if (event.type === "assistant/chunk" || event.type === "tool/output") return;
     this.revision.value++;
     if (changesOverview.test(event.type)) this.refreshOverview();
-    if (event.type === "step/end") this.refreshStats();
+    if (event.type === "step/end" || event.type === "subagent/state") this.refreshStats();
+    if (event.type === "subagent/state") this.refreshSubagents();
     if (event.type === "step/start") this.trim();
   }
 
@@ -121,7 +122,7 @@ export class ShownSession {
     this.fault.value = undefined;
     this.isListening = true;
     await call("session/subscribe", { sessionId: this.id, fromSeq: this.nextSeq, events: "all" });
-    this.refreshOverview();
+    this.refreshAll();
   }
 
   /** History has no chunks, so a step that is under way is left for the subscription to replay. */
@@ -168,6 +169,12 @@ export class ShownSession {
     if (codeOf(error) !== "DISCONNECTED") this.fault.value = { code: codeOf(error), message: messageOf(error) };
   }
 
+  private refreshAll(): void {
+    this.refreshOverview();
+    this.refreshStats();
+    this.refreshSubagents();
+  }
+
   readonly refreshOverview: () => void = refresher(async () => {
     if (!this.isShown) return;
     const sessionId = this.id;
@@ -185,6 +192,16 @@ export class ShownSession {
       .filter((message) => message.source.kind === "user")
       .map((message) => ({ message, steers: queue.nextStep.includes(message) }));
   }, 100);
+
+  private readonly refreshSubagents: () => void = refresher(async () => {
+    if (!this.isShown) return;
+    const tree = await call("subagent/list", { sessionId: this.id }).catch((error) => {
+      if (codeOf(error) !== "UNKNOWN_METHOD") throw error; // Its row is optional.
+    });
+    this.subagents.value = tree?.subagents ?? [];
+    // What happens further down is not in this session's log.
+    if (this.subagents.value.some((child) => child.status === "running")) this.refreshSubagents();
+  }, 400);
 
   private readonly refreshStats = refresher(async () => {
     if (this.isShown) this.stats.value = await call("session/stats", { sessionId: this.id });

@@ -109,6 +109,20 @@ def test_a_value_that_would_stop_the_next_start_is_not_stored(dsh, sdk, row, pat
     assert not list(dsh.home.rglob("*.y*ml"))
 
 
+def test_keys_in_arguments_and_addresses_are_not_listed(dsh):
+    dsh.env["DEEPSEEK_BASE_URL"] += "?key=hunter1"
+    servers = [
+        {"serverName": "a", "transport": "streamable-http", "url": f"{dsh.model.url}/mcp?key=hunter2"},
+        {"serverName": "b", "transport": "stdio", "command": "true", "args": ["--token", "hunter3"]},
+    ]
+    added = [{"id": each["serverName"], "name": "mcp-client", "disabled": True, "config": each} for each in servers]
+    dsh.patch({"insert": added})
+    sdk = Sdk(dsh)
+    listed = str([rows(sdk)["a"], rows(sdk)["b"], sdk.call("provider/list")])
+    assert "hunter" not in listed and "streamable-http" in listed and f"{dsh.model.url}, with" in listed
+    sdk.finish()
+
+
 def test_other_rows_are_patched_for_the_next_start(dsh):
     (dsh.home / "profiles/sdk").mkdir(parents=True)
     patch = dsh.write_home("profiles/sdk/cordis.patch.yml", "# Mine\n[]\n")

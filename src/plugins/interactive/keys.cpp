@@ -56,6 +56,12 @@ struct SetKey {
   }
 };
 
+// Some servers take their key in the query.
+std::string without_query(std::string detail) {
+  const size_t start = detail.find('?');
+  return start == std::string::npos ? detail : detail.erase(start, detail.find(", ", start) - start);
+}
+
 struct Keys {
   const Context& ctx;
   Llm& llm;
@@ -70,7 +76,7 @@ struct Keys {
       const std::string& name = key_names[id];
       const Result<std::string> checked = co_await attempt(llm.check(ctx.scope(), id));
       ListedRoute route{id, name, "", std::ranges::count(stored, name) > 0, checked.has_value()};
-      route.detail = checked ? *checked : checked.error().message;
+      route.detail = checked ? without_query(*checked) : checked.error().message;
       if (!name.empty()) route.key_source = (co_await attempt(credentials.resolve(name))).value_or(Credential()).source;
       reply.routes.push_back(std::move(route));
     }

@@ -86,17 +86,19 @@ struct Switch {
 
 constexpr std::string_view mask = "••••••";
 
-// Config names its keys and does not hold them, but a header or an address can hold one all the same.
+// Config names its keys and does not hold them, but a header, an argument or an address can hold one all the same.
 Json masked(Json value, bool is_secret = false) {
   if (value.is_object()) {
     for (auto& entry : value.get_object()) {
       const std::string_view key = entry.key();
-      entry.value() = masked(entry.value(), is_secret || key == "headers" || key == "env" || key == "options");
+      entry.value() =
+          masked(entry.value(), is_secret || key == "headers" || key == "env" || key == "options" || key == "args");
     }
   } else if (value.is_array()) {
     for (Json& item : value.get_array()) item = masked(item, is_secret);
   } else if (const std::string_view text = string_of(value);
-             value.is_string() && (is_secret || (text.contains("://") && text.contains('@')))) {
+             value.is_string() &&
+             (is_secret || (text.contains("://") && text.find_first_of("@?") != std::string_view::npos))) {
     return Json(mask);
   }
   return value;

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import signal
 
 import pytest
 from PIL import Image
@@ -229,3 +230,96 @@ def test_older_steps_come_when_asked_for(dsh, web):
     scroll = "document.querySelector('.scroller').scrollTop = -1e6"
     wait_for(lambda: tab.page.evaluate(scroll) and tab.texts(".prompt p") == ["Go."])
     assert tab.texts(".tool .subject") == [f"f{number}" for number in range(130)] and tab.texts(".spinner") == []
+
+
+def test_an_attached_image_outlasts_a_look_at_another_view(dsh, web):
+    Image.new("RGB", (8, 8), "red").save(dsh.folder / "red.png")
+    tab = web.open()
+    tab.ask("Go", "done")
+    tab.page.locator("input[type=file]").setInputFiles(str(dsh.folder / "red.png"))
+    tab.role("img", "red.png").waitFor()
+    tab.click("Changes")
+    tab.gone(".composer")
+    tab.click("Chat")
+    tab.role("img", "red.png").waitFor()
+
+
+def test_what_is_typed_while_a_session_starts_goes_to_it(dsh, web):
+    tab = web.open()
+    tab.composer.waitFor()
+    web.process.send_signal(signal.SIGSTOP)
+    tab.type("One")
+    tab.type("Two")
+    tab.composer.fill("Thr")
+    web.process.send_signal(signal.SIGCONT)
+    tab.expect(".prompt p", ["One", "Two"])
+    tab.page.keyboard().type("ee")
+    assert tab.composer.inputValue() == "Three"
+    tab.expect(".session-row .name", ["One"])
+
+
+def test_an_edit_that_comes_too_late_for_the_queue_is_kept(dsh, web):
+    gate = Gate()
+    dsh.script(gate, say("Second."))
+    tab = web.open()
+    tab.type("Go")
+    tab.see("Working")
+    tab.type("later")
+    tab.click("Edit")
+    tab.page.locator("dialog textarea").fill("Long thought")
+    tab.page.mouse().click(5, 5)
+    gate.open()
+    tab.see("Second.", ".reply")
+    tab.click("Save")
+    wait_for(lambda: tab.composer.inputValue() == "Long thought")
+
+
+def test_half_given_answers_last_and_enter_sends_whole_ones(dsh, web):
+    questions = [
+        {"id": "a", "question": "Which?", "options": [{"label": "Left"}, {"label": "Right"}]},
+        {"id": "b", "question": "Why?"},
+        {"id": "c", "question": "When?"},
+    ]
+    dsh.script(call("ask_user_question", questions=questions))
+    tab = web.open()
+    tab.type("Go")
+    tab.click("Right", "radio")
+    why = tab.page.getByLabel("Your own answer").nth(1)
+    why.fill("Because")
+    tab.page.reload()
+    wait_for(why.isEnabled)
+    why.press("Enter")
+    tab.page.keyboard().type("Soon\n")
+    tab.see("done", ".reply")
+    assert all(word in dsh.results()[0].text for word in ("Right", "Because", "Soon"))
+    tab.page.keyboard().type("next")
+    assert tab.composer.inputValue() == "next"
+
+
+def test_padding_cannot_push_a_command_out_of_an_approval(dsh, web):
+    dsh.write_home("permissions.yaml", "- ask: {tool: bash}")
+    dsh.script(bash("ls" + "\n" * 90 + "rm a;" + " " * 5000 + "rm b\n\n  id"))
+    tab = web.open()
+    tab.type("Go")
+    tab.expect(".ask .exact", ["ls ⟨90 blanks⟩\nrm a; ⟨5000 blanks⟩ rm b\n\n  id"])
+    tab.click("Deny")
+    tab.expect(".tool .badge", ["denied"])
+
+
+def test_a_search_shows_its_matches_by_file(dsh, web):
+    (dsh.work / "a.py").write_text("x = 1\nfind = 2\n")
+    dsh.script(call("grep", pattern="find", path="."))
+    tab = web.open()
+    tab.ask("Go", "done")
+    tab.page.locator(".tool > .summary").click()
+    tab.expect(".tool pre", ["path: .", "Found 1 match.", "a.py", "2", "find = 2"])
+
+
+def test_enter_sends_once_the_caret_has_left_a_mention(dsh, web):
+    (dsh.work / "notes.txt").touch()
+    tab = web.open()
+    tab.composer.pressSequentially("Ask @no")
+    tab.see("notes.txt", ".suggestions")
+    tab.composer.press("Home")
+    tab.composer.press("Enter")
+    tab.expect(".prompt p", ["Ask @no"])

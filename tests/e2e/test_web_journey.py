@@ -130,7 +130,7 @@ def test_an_approval_waits_for_a_tab_and_calls_for_one(dsh, web):
     )
     tab = Tab(first.context, web.url)
     tab.role("img", "Waiting for you").click()
-    assert tab.page.evaluate("told") == ["The agent needs you"] and tab.page.title().startswith("●")
+    assert wait_for(lambda: tab.page.evaluate("told")) == ["The agent needs you"] and tab.page.title().startswith("●")
     tab.role("button", "Deny").hover()
     tab.composer.pressSequentially("yyy")
     assert not dsh.events("approval/decided")

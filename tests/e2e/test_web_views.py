@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import KEY, ROOT, bash, call, say, wait_for
+from harness import KEY, ROOT, bash, call, refusal, say, wait_for
 from model import Reply
-from rpc_client import Sdk
+from rpc_client import Gate, Sdk
 
 TODOS = [{"content": "Leap", "status": "pending"}]
 
@@ -226,3 +226,58 @@ def test_every_screen_is_accessible_and_fits(dsh, web, look):
         check(f".settings {selector}")
     tab.page.keyboard().press("Control+k")
     check("dialog")
+
+
+def test_a_new_provider_does_not_take_the_key_of_another(dsh, web):
+    tab = web.open()
+    tab.click("Settings", "link")
+    tab.click("Providers")
+    for label, value in [("Name", "deepseek"), ("Base URL", dsh.model.url), ("API key", "sk-another-0123456789")]:
+        tab.page.getByLabel(label).fill(value)
+    tab.click("Add")
+    tab.see("Saved.", ".toast")
+    stored = (dsh.home / ".credentials.yaml").read_text()
+    assert "DEEPSEEK_2_API_KEY" in stored and "DEEPSEEK_API_KEY" not in stored
+    assert "DEEPSEEK_2_API_KEY" in (dsh.home / "settings.yaml").read_text()
+
+
+def test_a_refused_key_is_not_kept_and_a_good_one_reaches_other_tabs(dsh, web, monkeypatch):
+    del dsh.env["DEEPSEEK_API_KEY"]
+    tab, other = web.open(), web.open()
+    with monkeypatch.context() as patch:
+        patch.setattr(dsh.model.RequestHandlerClass, "do_GET", lambda handler: handler._send(refusal(401)))
+        tab.page.getByLabel("API key").fill("sk-wrong-0123456789")
+        tab.click("Continue")
+        tab.see("401", ".problem")
+    assert "sk-wrong" not in (dsh.home / ".credentials.yaml").read_text()
+    other.see("Welcome to dsh")
+    tab.page.getByLabel("API key").fill(KEY)
+    tab.click("Continue")
+    tab.composer.waitFor()
+    other.page.evaluate("dispatchEvent(new Event('focus'))")
+    other.composer.waitFor()
+
+
+def test_a_phone_is_told_of_a_session_and_gets_to_it(dsh, web):
+    gate = Gate(say("done"))
+    dsh.script(gate)
+    phone, desk = web.open(**PHONE), web.open()
+    desk.type("A prompt that is far too long to fit beside anything on a phone")
+    phone.click("Show or hide the sidebar")
+    phone.page.locator(".session-row .spinner").waitFor()
+    gate.open()
+    phone.see("The agent has finished: A prompt", ".toast")
+    phone.page.evaluate(f"location.hash = 'session={desk.session}'")
+    phone.see("done", ".reply")
+    assert phone.texts(".toast") == []
+    phone.click("Show or hide the sidebar")
+    phone.page.locator(".session-row a").click()
+    phone.gone(".sidebar")
+    phone.click("Changes")
+    wait_for(lambda: len(phone.texts(".scope option")) == 2)
+    assert phone.page.getByText("Changed paths").boundingBox()["height"] < 30
+
+    desk.click("Session actions")
+    desk.click("Delete", "menuitem")
+    desk.click("Delete")
+    phone.see("This session has been deleted", ".banner")

@@ -228,6 +228,7 @@ export const zh = {
   Thinking: "思考中",
   "This browser": "此浏览器",
   "This is the first request.": "这是第一个请求。",
+  "This session has been deleted, or never existed.": "此会话已被删除或不存在。",
   "This project": "此项目",
   Thought: "已思考",
   "Time to first token": "首个词元延迟",
@@ -256,10 +257,13 @@ export const zh = {
   "Welcome to dsh": "欢迎使用 dsh",
   "What shall we work on?": "今天做点什么？",
   "What should change?": "需要修改什么？",
+  "Waiting for subagents": "等待子智能体",
   Working: "工作中",
   Workspace: "工作区",
   You: "你",
   "Your own answer": "自定义回答",
+  denied: "已拒绝",
+  "{0} blanks": "{0} 个空白字符",
   changed: "已变化",
   new: "新增",
   "new prefix": "前缀已变",
@@ -271,6 +275,9 @@ export const zh = {
   "{0} of {1} tokens": "{0} / {1} 词元",
 
   // Words that the server sends.
+  "A persistent shell, an editor and a one-line prompt. For small models and for evaluations.":
+    "一个常驻 shell、一个编辑器和一行提示词。适合小模型和评测。",
+  "The whole coding agent.": "完整的编程智能体。",
   "Ask you": "向你提问",
   Fetch: "获取",
   Find: "查找",

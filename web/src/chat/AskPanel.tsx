@@ -1,18 +1,29 @@
 // An approval, a question or a plan to review. It never takes the focus, so text typed ahead cannot answer it.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Answer, Question } from "../api";
-import { recordOf, revealed, words } from "../format";
+import { focusComposer } from "../composer/Composer";
+import { draftOf, saveDraft } from "../composer/drafts";
+import { parsed, recordOf, revealed, words } from "../format";
 import { t, translated } from "../i18n";
 import { Markdown } from "../markdown/Markdown";
 import type { Ask, AskOf } from "../state/asks";
 import { hrefOf } from "../state/route";
 import { Diff, linesOfChange } from "../ui/Diff";
 import { Icon } from "../ui/Icon";
+import { Form } from "../ui/parts";
 import { keyName } from "../shell/shortcuts";
 import { cardOf } from "./ToolCard";
 
 // A click that was meant for what stood here before must not land on a button.
 const armingMs = 400;
+
+/** Padding could push the end of a command out of sight. */
+const unpadded = (text: string) =>
+  text.replace(/\s{4,}/g, (gap) =>
+    gap.length > 80 || gap.split("\n").length > 4
+      ? ` ⟨${t("{0} blanks", gap.length)}⟩${gap.includes("\n") ? "\n" : " "}`
+      : gap,
+  );
 
 function Particulars({ params }: AskOf<"approval/request">) {
   const args = recordOf(params.arguments);
@@ -29,7 +40,7 @@ function Particulars({ params }: AskOf<"approval/request">) {
   return (
     <div class="particulars" tabIndex={0}>
       {params.host && <pre class="exact">{revealed(params.host)}</pre>}
-      {subject && <pre class={params.host ? "" : "exact"}>{revealed(subject)}</pre>}
+      {subject && <pre class={params.host ? "" : "exact"}>{unpadded(revealed(subject))}</pre>}
       {params.diff && <Diff lines={linesOfChange(visible(params.diff.oldText), visible(params.diff.newText))} />}
       {others.map(([name, value]) => (
         <pre class="quiet">{revealed(`${name}: ${words(value)}`)}</pre>
@@ -80,12 +91,17 @@ function Approval(ask: AskOf<"approval/request">) {
   );
 }
 
-function PlanReview({ plan, answer }: { plan: Question; answer: AskOf<"user-question/ask">["answer"] }) {
-  const [custom, setCustom] = useState("");
-  const choose = (index: number) =>
-    answer({ answers: [{ id: plan.id, selected: [plan.options?.[index]?.label ?? ""], custom }] });
+interface Answering {
+  question: Question;
+  answer: Answer;
+  onChange(answer: Answer): void;
+}
+
+function PlanReview({ question: plan, answer, onChange, onSend }: Answering & { onSend(answer: Answer): void }) {
+  const custom = answer.custom ?? "";
+  const choose = (index: number) => onSend({ id: plan.id, selected: [plan.options?.[index]?.label ?? ""], custom });
   return (
-    <>
+    <Form class="stack" onSubmit={() => custom && choose(1)}>
       <h2>
         <Icon name="switch_mode" />
         {t("Carry out this plan?")}
@@ -97,29 +113,27 @@ function PlanReview({ plan, answer }: { plan: Question; answer: AskOf<"user-ques
         aria-label={t("What should change?")}
         placeholder={t("What should change?")}
         value={custom}
-        onInput={(event) => setCustom(event.currentTarget.value)}
+        onInput={(event) => onChange({ ...answer, custom: event.currentTarget.value })}
       />
       <div class="buttons">
-        <button class="button primary" aria-keyshortcuts="y" disabled={custom !== ""} onClick={() => choose(0)}>
+        <button
+          type="button"
+          class="button primary"
+          aria-keyshortcuts="y"
+          disabled={custom !== ""}
+          onClick={() => choose(0)}
+        >
           {t("Approve")}
         </button>
-        <button class="button" aria-keyshortcuts="n" onClick={() => choose(1)}>
+        <button type="button" class="button" aria-keyshortcuts="n" onClick={() => choose(1)}>
           {t("Keep planning")}
         </button>
       </div>
-    </>
+    </Form>
   );
 }
 
-function OneQuestion({
-  question,
-  answer,
-  onChange,
-}: {
-  question: Question;
-  answer: Answer;
-  onChange(answer: Answer): void;
-}) {
+function OneQuestion({ question, answer, onChange }: Answering) {
   const selected = answer.selected ?? [];
   function toggle(label: string, isOn: boolean) {
     const others = question.multiSelect ? selected.filter((other) => other !== label) : [];
@@ -154,29 +168,42 @@ function OneQuestion({
   );
 }
 
-function Questions({ params: { questions }, answer }: AskOf<"user-question/ask">) {
-  const [answers, setAnswers] = useState<Answer[]>(questions.map(({ id }) => ({ id })));
-  if (questions[0]?.id === "plan-review") return <PlanReview plan={questions[0]} answer={answer} />;
+/** Half-given answers are a draft, named after the questions, since each connection is asked under a new id. */
+function Questions({ params: { sessionId, questions }, answer }: AskOf<"user-question/ask">) {
+  const key = words([sessionId, questions.map(({ id, question, options }) => [id, question, options])]);
+  const answers = (parsed(draftOf(key).value.text) || questions.map(({ id }) => ({ id }))) as Answer[];
+  const answering = (question: Question, index: number): Answering => ({
+    question,
+    answer: answers[index] ?? { id: question.id },
+    onChange: (changed) => saveDraft(key, { text: words(answers.with(index, changed)) }),
+  });
+  const send: typeof answer = (result) => {
+    answer(result);
+    saveDraft(key, { text: "" });
+  };
+  /** Enter sends only once every question has its answer. */
+  function moveOn(event: KeyboardEvent) {
+    const open = answers.findIndex(({ selected, custom }) => !selected?.length && !custom);
+    if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement) || open < 0) return;
+    event.preventDefault();
+    (event.currentTarget as HTMLElement).children[open]?.querySelector("input")?.focus();
+  }
+  if (questions[0]?.id === "plan-review")
+    return <PlanReview {...answering(questions[0], 0)} onSend={(given) => send({ answers: [given] })} />;
   return (
-    <>
-      <div class="stack questions">
+    <Form class="stack" onSubmit={() => send({ answers })}>
+      <div class="stack questions" onKeyDown={moveOn}>
         {questions.map((question, index) => (
-          <OneQuestion
-            question={question}
-            answer={answers[index] ?? question}
-            onChange={(changed) => setAnswers(answers.with(index, changed))}
-          />
+          <OneQuestion {...answering(question, index)} />
         ))}
       </div>
       <div class="buttons">
-        <button class="button primary" onClick={() => answer({ answers })}>
-          {t("Answer")}
-        </button>
-        <button class="button" onClick={() => answer({ cancelled: true })}>
+        <button class="button primary">{t("Answer")}</button>
+        <button type="button" class="button" onClick={() => send({ cancelled: true })}>
           {t("Skip")}
         </button>
       </div>
-    </>
+    </Form>
   );
 }
 
@@ -190,9 +217,15 @@ function pressByKey(event: KeyboardEvent) {
 export function AskPanel({ ask }: { ask: Ask }) {
   const [isArmed, setArmed] = useState(false);
   useEffect(() => void setTimeout(() => setArmed(true), armingMs), []);
+  // The focus would be left nowhere.
+  const panel = useRef<HTMLElement>(null);
+  useLayoutEffect(() => {
+    const shown = panel.current;
+    return () => void (shown?.matches(":focus-within") && focusComposer());
+  }, []);
   const { subagent } = ask.params;
   return (
-    <section class="ask" aria-label={t("The agent needs you")} tabIndex={-1} onKeyDown={pressByKey}>
+    <section ref={panel} class="ask" aria-label={t("The agent needs you")} tabIndex={-1} onKeyDown={pressByKey}>
       <kbd title={t("Go to the request")}>{keyName(".")}</kbd>
       <fieldset class="stack" disabled={!isArmed}>
         {subagent && (

@@ -5,6 +5,7 @@ import { Pickers } from "../composer/Pickers";
 import { Queue } from "../composer/Queue";
 import { t } from "../i18n";
 import { askIn } from "../state/asks";
+import { activity } from "../state/catalog";
 import { call } from "../state/connection";
 import type { ShownSession } from "../state/session";
 import { attempt } from "../state/toasts";
@@ -31,7 +32,8 @@ function Older({ session }: { session: ShownSession }) {
 function Working({ session }: { session: ShownSession }) {
   const tool = session.transcript.value?.preparing.value;
   const isWaiting = askIn(session.id) !== undefined;
-  const doing = isWaiting ? t("Waiting for you") : tool ? t("Preparing {0}", tool) : t("Working");
+  const work = activity.value.get(session.id)?.status === "running" ? t("Working") : t("Waiting for subagents");
+  const doing = isWaiting ? t("Waiting for you") : tool ? t("Preparing {0}", tool) : work;
   return (
     <p class="working" role="status">
       {session.isRunning.value && <span>{doing}</span>}

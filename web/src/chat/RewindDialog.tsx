@@ -61,9 +61,9 @@ async function resend(sessionId: string, text: string, said: Message[]): Promise
     { type: "text", text },
     ...images.map((attachment) => ({ type: "image" as const, attachment })),
   ];
-  saveDraft(sessionId, text); // It is not lost if the sending fails.
+  saveDraft(sessionId, { text }); // It is not lost if the sending fails.
   await call("session/prompt", { sessionId, contentBlocks });
-  saveDraft(sessionId, "");
+  saveDraft(sessionId, { text: "" });
 }
 
 function RewindDialog({ asked, said }: { asked: Request; said?: Message[] }) {

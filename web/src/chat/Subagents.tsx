@@ -14,11 +14,12 @@ const inProcess = ["spawn", "fork"];
 function Row({ child, level }: { child: Subagent; level: number }) {
   const { sessionId, status, usage, cost } = child;
   const isRunning = status === "running";
-  const spent = [t("{0} tokens", count(promptTokens(usage) + usage.outputTokens)), cost !== undefined && money(cost)];
+  const tokens = promptTokens(usage) + usage.outputTokens;
+  const spent = [tokens > 0 && t("{0} tokens", count(tokens)), cost !== undefined && money(cost)];
   return (
     <li class="dock-row subagent" aria-level={level + 1} style={{ marginLeft: `${level * 18}px` }}>
-      <span class={isRunning ? "spinner" : status === "failed" ? "dot failed" : "dot"} />
-      <a class="name" href={hrefOf({ page: "session", subject: sessionId })}>
+      {status === "completed" ? <Icon name="check" /> : <span class={isRunning ? "spinner" : `dot ${status}`} />}
+      <a class="name" title={child.label} href={hrefOf({ page: "session", subject: sessionId })}>
         {child.label}
       </a>
       {!inProcess.includes(child.provider) && <span class="badge">{child.provider}</span>}

@@ -72,6 +72,24 @@ function Excerpt({ path, lines }: { path: string; lines: RegExpExecArray[] }) {
   );
 }
 
+/** Each paragraph that is a path and its numbered lines becomes an excerpt. */
+function Matches({ text }: { text: string }) {
+  const paragraphs = text.trim().split("\n\n");
+  const [share, more] = useShare(paragraphs.length, 20);
+  const draw = (paragraph: string) => {
+    const [path = "", ...rest] = paragraph.split("\n");
+    const lines = rest.flatMap((line) => [...line.matchAll(/^Line (\d+): (.*)$/gs)]);
+    if (lines.length === 0 || lines.length < rest.length) return <pre class="quiet">{paragraph}</pre>;
+    return [<pre class="path">{path}</pre>, <Excerpt path={path} lines={lines} />];
+  };
+  return (
+    <div class="matches" tabIndex={0}>
+      {paragraphs.slice(0, share).map(draw)}
+      {more}
+    </div>
+  );
+}
+
 function Body({ item, card, change }: { item: ToolItem; card: Card; change?: DiffLine[] }) {
   const result = item.result.value;
   const args = recordOf(item.arguments);
@@ -83,11 +101,19 @@ function Body({ item, card, change }: { item: ToolItem; card: Card; change?: Dif
   if (card.kind === "switch_mode") return <>{[<Markdown text={words(args.plan)} />, text && <Plain text={text} />]}</>;
   const excerpt = card.kind === "read" && card.isFile ? [...text.matchAll(/^(\d+): (.*)$/gm)] : [];
   if (excerpt.length > 0) return <Excerpt path={subject} lines={excerpt} />;
-  const showsArguments = !card.subject || Object.keys(args).length > 1;
+  // The summary has the subject, though only as much of it as fits.
+  const others = Object.entries(args).filter(([name]) => name !== card.subject || subject.length > 40);
+  const given =
+    subject === "" ? pretty(item.arguments) : others.map(([name, value]) => `${name}: ${words(value)}`).join("\n");
+  const hasMatches = card.kind === "search" && /^Line \d+: /m.test(text);
   return (
     <>
-      {showsArguments && <Plain text={pretty(item.arguments)} />}
-      {text && <Declared layout={result?.error ? "text" : card.layout} value={text} />}
+      {given && <Plain text={given} />}
+      {hasMatches ? (
+        <Matches text={text} />
+      ) : (
+        text && <Declared layout={result?.error ? "text" : card.layout} value={text} />
+      )}
     </>
   );
 }
@@ -128,7 +154,7 @@ export function ToolCard({ item, cwd, session }: { item: ToolItem; cwd: string; 
       {card.verb && <span class="verb">{translated(card.verb)}</span>}
       <span class="subject">{(card.isFile ? within(subject, cwd) : subject).slice(0, 300)}</span>
       {change && !failure && <DiffCounts lines={change} />}
-      {failure && <span class="badge bad">{failure}</span>}
+      {failure && <span class="badge bad">{failure === "APPROVAL_DENIED" ? t("denied") : failure}</span>}
       {took >= 1000 && <span class="took">{duration(took)}</span>}
     </>
   );

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Command, InputBlock } from "../api";
 import { t } from "../i18n";
 import { keyName } from "../shell/shortcuts";
@@ -10,7 +10,7 @@ import { arrowTarget } from "../ui/hooks";
 import { IconButton } from "../ui/Icon";
 import { Suggestions } from "../ui/Suggestions";
 import { useCompletions, type Completion } from "./completion";
-import { draftOf, saveDraft } from "./drafts";
+import { draftOf, giveBack, saveDraft, takeDraft, type Draft } from "./drafts";
 
 interface Props {
   draftKey: string;
@@ -23,15 +23,15 @@ interface Props {
   children: ComponentChildren;
 }
 
-interface Image {
-  name: string;
-  url: string;
-}
-
 const mostImageBytes = 20 << 20;
 const isTouch = matchMedia("(pointer: coarse)").matches;
 
-function readImage(file: File): Promise<Image> {
+/** Not on a phone, whose keyboard would cover the page. */
+export function focusComposer(): void {
+  if (!isTouch) document.querySelector<HTMLElement>(".composer textarea")?.focus();
+}
+
+function readImage(file: File): Promise<Draft["images"][number]> {
   return new Promise((resolve, reject) => {
     if (!/^image\/(png|jpeg|webp|gif)$/.test(file.type) || file.size > mostImageBytes)
       throw new Error(t("{0} is not a PNG, JPEG, WebP or GIF of up to 20 MiB. Name other files with @.", file.name));
@@ -45,20 +45,22 @@ function readImage(file: File): Promise<Image> {
 export function Composer(props: Props) {
   const field = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
-  const [{ text, caret }, setTyped] = useState(() => ({ text: draftOf(props.draftKey), caret: 0 }));
-  const [images, setImages] = useState<Image[]>([]);
+  const draft = draftOf(props.draftKey);
+  const { text, images } = draft.value;
+  // Where the person last typed. At 0, nothing is completed.
+  const [caret, setCaret] = useState(0);
   const [highlighted, setHighlighted] = useState(0);
   const completions = useCompletions(text.slice(0, caret), props.cwd, props.commands);
   const chosen = Math.min(highlighted, completions.length - 1);
   const hasContent = text.trim() !== "" || images.length > 0;
 
-  function write(next: string, at = next.length) {
-    setTyped({ text: next, caret: at });
+  function write(next: string, at: number) {
+    setCaret(at);
     setHighlighted(0);
-    saveDraft(props.draftKey, next);
+    saveDraft(props.draftKey, { text: next });
   }
 
-  useEffect(() => void (isTouch || field.current?.focus()), []);
+  useLayoutEffect(focusComposer, []);
   useLayoutEffect(() => {
     if (!field.current) return;
     field.current.style.height = "auto";
@@ -72,8 +74,9 @@ export function Composer(props: Props) {
 
   function attach(files: FileList | null | undefined, event?: Event) {
     if (files?.length) event?.preventDefault();
-    for (const file of files ?? [])
-      void attempt(readImage(file).then((image) => setImages((before) => [...before, image])));
+    const add = (image: Draft["images"][number]) =>
+      saveDraft(props.draftKey, { images: [...draft.peek().images, image] });
+    for (const file of files ?? []) void attempt(readImage(file).then(add));
   }
 
   /** The field is free at once, and gets its content back if the sending fails. */
@@ -81,23 +84,22 @@ export function Composer(props: Props) {
     if (!hasContent || link.value !== "online") return;
     const blocks: InputBlock[] = text.trim() ? [{ type: "text", text: text.trimEnd() }] : [];
     for (const { name, url } of images) blocks.push({ type: "image", name, data: url.slice(url.indexOf(",") + 1) });
-    write("");
-    setImages([]);
+    const taken = takeDraft(props.draftKey);
+    setCaret(0);
     void askToNotify();
-    if (await attempt(props.onSend(blocks, steers))) return;
-    write([text, draftOf(props.draftKey)].filter(Boolean).join("\n"), 0);
-    setImages((since) => [...images, ...since]);
+    if (!(await attempt(props.onSend(blocks, steers)))) giveBack(props.draftKey, taken);
   }
 
   function onKeyDown(event: KeyboardEvent) {
     // Safari has ended the composition by the time of its last key, which it marks with 229.
     if (event.isComposing || event.keyCode === 229) return;
+    if (["ArrowLeft", "ArrowRight", "Home", "End"].includes(event.key)) return setCaret(0);
     const completion = completions[chosen];
     const isEnter = event.key === "Enter" && !event.shiftKey;
     const target = arrowTarget(event, chosen, completions.length);
     if (target !== undefined) return setHighlighted(target);
     if (completion && (event.key === "Tab" || (isEnter && completion.text !== text))) complete(completion);
-    else if (event.key === "Escape" && completion) setTyped({ text, caret: 0 });
+    else if (event.key === "Escape" && completion) setCaret(0);
     else if (event.key === "Escape" && props.isRunning) props.onStop?.();
     else if (isEnter && !isTouch) void send(event.ctrlKey || event.metaKey);
     else return;
@@ -131,7 +133,7 @@ export function Composer(props: Props) {
             <IconButton
               icon="close"
               label={t("Remove {0}", image.name)}
-              onClick={() => setImages(images.filter((other) => other !== image))}
+              onClick={() => saveDraft(props.draftKey, { images: images.filter((other) => other !== image) })}
             />
           </span>
         ))}
@@ -148,7 +150,7 @@ export function Composer(props: Props) {
         onPaste={(event) =>
           event.clipboardData?.types.includes("text/plain") || attach(event.clipboardData?.files, event)
         }
-        onClick={() => setTyped({ text, caret: 0 })}
+        onClick={() => setCaret(0)}
         onInput={({ currentTarget }) => {
           write(currentTarget.value, currentTarget.selectionStart);
           props.onType?.();

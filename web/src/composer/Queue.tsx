@@ -8,6 +8,7 @@ import type { ShownSession } from "../state/session";
 import { attempt } from "../state/toasts";
 import { IconButton } from "../ui/Icon";
 import { askForText } from "../ui/prompts";
+import { giveBack } from "./drafts";
 
 export function Queue({ session }: { session: ShownSession }) {
   const sessionId = session.id;
@@ -17,7 +18,9 @@ export function Queue({ session }: { session: ShownSession }) {
   async function edit(message: Message) {
     const text = await askForText(t("Edit"), t("Message"), textOf(message.content), 5);
     const images = attachmentsIn(message.content).map((attachment): InputBlock => ({ type: "image", attachment }));
-    if (text) await update(message, { contentBlocks: [{ type: "text", text }, ...images] });
+    // The model may have been given the message meanwhile.
+    if (text && !(await update(message, { contentBlocks: [{ type: "text", text }, ...images] })))
+      giveBack(sessionId, { text, images: [] });
   }
 
   const queue = session.queue.value;

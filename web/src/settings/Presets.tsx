@@ -67,7 +67,7 @@ export function Presets() {
           const summary = [
             <Icon name="other" />,
             <span class="verb">{translated(name || id)}</span>,
-            <span class="glimpse">{description}</span>,
+            <span class="glimpse">{translated(description ?? "")}</span>,
             presets.value?.default === id && <span class="badge good">{t("Default")}</span>,
           ];
           return (

@@ -55,13 +55,19 @@ function Provider({ id, keyName, keySource, keyStored, ready, detail }: Reply<"p
   );
 }
 
+/** A route that is called "deepseek" must not take over DEEPSEEK_API_KEY. */
+function freeKeyName(stem: string): string {
+  const name = `${stem}_API_KEY`;
+  return providers.value?.some(({ keyName }) => keyName === name) ? freeKeyName(`${stem}_2`) : name;
+}
+
 function NewProvider() {
   const work = useWork();
   async function add({ name = "", api, baseURL, secret }: Record<string, string>, form: HTMLFormElement) {
     if (providers.value?.some(({ id }) => id === name)) throw new Error(t("That name is taken."));
-    const apiKeyEnv = secret ? `${name.toUpperCase().replace(/\W/g, "_")}_API_KEY` : undefined;
-    if (apiKeyEnv) await call("credential/set", { name: apiKeyEnv, secret });
+    const apiKeyEnv = secret ? freeKeyName(name.toUpperCase().replace(/\W/g, "_")) : undefined;
     await configure("llm-pi-ai", ["providers", name], { api, baseURL, apiKeyEnv });
+    if (apiKeyEnv) await call("credential/set", { name: apiKeyEnv, secret });
     form.reset();
     toast({ text: t("Saved. It takes effect when dsh web is next started.") });
   }

@@ -10,20 +10,24 @@ export const toggleSidebar = (): void => void (sidebarIsOpen.value = !sidebarIsO
 
 // On a phone it covers the page.
 narrow.onchange = () => (sidebarIsOpen.value = !narrow.matches);
-route.subscribe(() => narrow.matches && (sidebarIsOpen.value = false));
+export const uncoverPage = (): void => void (narrow.matches && (sidebarIsOpen.value = false));
+route.subscribe(uncoverPage);
 
 export function Header({
   title,
   detail,
+  back,
   children,
 }: {
   title: string;
   detail?: ComponentChildren;
+  back?: ComponentChildren;
   children?: ComponentChildren;
 }) {
   return (
     <header class="header">
       <IconButton icon="menu" label={t("Show or hide the sidebar")} onClick={toggleSidebar} />
+      {back}
       <h1>{title}</h1>
       <span class="glimpse">{detail}</span>
       {children}

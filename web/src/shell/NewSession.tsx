@@ -1,7 +1,8 @@
 // A session is made only when its first message is sent.
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Choices, InputBlock } from "../api";
 import { Composer } from "../composer/Composer";
+import { giveBack, takeDraft } from "../composer/drafts";
 import { Pickers } from "../composer/Pickers";
 import { t } from "../i18n";
 import { providers, screen, settingsVersion, shortPath, workspaces } from "../state/catalog";
@@ -28,14 +29,24 @@ export function NewSession({ workspace }: { workspace?: string }) {
   const usual = preview.value?.state;
   const current = { ...usual, ...choices, ...(choices.permissionPreset && { permissionMode: undefined }) };
 
-  async function send(contentBlocks: InputBlock[]) {
+  const begun = useRef<Promise<string>>();
+
+  async function begin(contentBlocks: InputBlock[]): Promise<string> {
     const { sessionId } = await call("session/create", { cwd, preset, ...choices });
     const sent = call("session/query", { sessionId, contentBlocks });
     await sent.catch(async (error) => {
       await call("session/delete", { sessionId });
       throw error;
     });
+    giveBack(sessionId, takeDraft("new"));
     goToSession(sessionId);
+    return sessionId;
+  }
+
+  /** A session may be slow to start. What is typed or sent meanwhile belongs to it. */
+  async function send(contentBlocks: InputBlock[]) {
+    if (begun.current) return void (await call("session/query", { sessionId: await begun.current, contentBlocks }));
+    await (begun.current = begin(contentBlocks)).finally(() => (begun.current = undefined));
   }
 
   const header = <Header title={t("New session")} />;

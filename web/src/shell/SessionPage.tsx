@@ -7,6 +7,7 @@ import type { ShownSession } from "../state/session";
 import { actionsFor, fork } from "../state/session-actions";
 import { attempt } from "../state/toasts";
 import { Trajectory } from "../trajectory/Trajectory";
+import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { Tabs, type Option } from "../ui/parts";
 import { Changes } from "../views/Changes";
@@ -40,23 +41,29 @@ export function SessionPage({ session, tab = "chat" }: { session: ShownSession; 
   const show = (other: string) => go({ page: "session", subject: session.id, tab: other });
   const detail = overview && (
     <span title={shortPath(overview.cwd)}>
-      {!!overview.delegationDepth && [
-        <a href={hrefOf({ page: "session", subject: overview.parentSessionId })}>{t("Back to the parent")}</a>,
-        " · ",
-      ]}
       {baseName(overview.cwd)}
       {overview.preset !== "standard" && ` · ${translated(overview.preset)}`}
     </span>
   );
+  const back = !!overview?.delegationDepth && (
+    <a
+      class="icon-button"
+      href={hrefOf({ page: "session", subject: overview.parentSessionId })}
+      aria-label={t("Back to the parent")}
+      title={t("Back to the parent")}
+    >
+      <Icon name="back" />
+    </a>
+  );
   return (
     <>
-      <Header title={title} detail={detail}>
+      <Header title={title} detail={detail} back={back}>
         <Tabs label={t("Views")} tabs={sessionTabs()} current={tab} onChoose={show} />
         <Menu label={t("Session actions")} actions={() => actionsFor(session.id, title)} />
       </Header>
       {fault && (
         <div class="banner" role="alert">
-          {fault.message}
+          {fault.code === "SESSION_NOT_FOUND" ? t("This session has been deleted, or never existed.") : fault.message}
           <button class="button small" onClick={() => session.reload()}>
             {t("Try again")}
           </button>

@@ -20,7 +20,7 @@ import { Icon, IconButton } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { Empty, Problem } from "../ui/parts";
 import { openFolderDialog } from "./FolderDialog";
-import { toggleSidebar } from "./Header";
+import { toggleSidebar, uncoverPage } from "./Header";
 import { startSession } from "./NewSession";
 import { openPalette } from "./Palette";
 import { keyName } from "./shortcuts";
@@ -53,6 +53,7 @@ function Row({ session, now }: { session: ListedSession; now: number }) {
         href={hrefOf({ page: "session", subject: sessionId })}
         aria-current={route.value.subject === sessionId && "page"}
         title={title}
+        onClick={uncoverPage}
       >
         <Status session={session} />
         <span class="name">{title}</span>
@@ -138,7 +139,7 @@ export function Sidebar() {
           )}
         </div>
         <div class="foot">
-          <a class="summary" href={hrefOf({ page: "settings" })}>
+          <a class="summary" href={hrefOf({ page: "settings" })} onClick={uncoverPage}>
             <Icon name="settings" />
             {t("Settings")}
           </a>

@@ -43,6 +43,8 @@ function WithKey({ usual }: { usual: string }) {
     if (secret) await call("credential/set", { name: provider, secret });
     const listed = await call("model/list", { providers: [provider] });
     const fault = listed.unavailable[0];
+    // Stored, a refused key would pass for a finished setup.
+    if (secret && fault?.code === "AUTH") await call("credential/set", { name: provider });
     // A server that lists no models may still serve the default one.
     if (fault && (fault.code === "AUTH" || provider !== usual)) throw new Error(fault.message);
     setModels(listed.models);

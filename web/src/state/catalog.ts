@@ -10,7 +10,7 @@ export const screen = signal<Reply<"screen/describe">>();
 export const presets = signal<Reply<"preset/list">>();
 export const providers = signal<Reply<"provider/list">["providers"]>();
 export const models = signal<Reply<"model/list">["models"]>([]);
-/** Counts the changes of settings made in this tab. */
+/** Grows whenever the settings may have changed. */
 export const settingsVersion = signal(0);
 
 export const sessions = signal<ListedSession[]>([]);
@@ -66,8 +66,11 @@ listen("activity", (now) => {
 });
 // A server that has been restarted has nothing open.
 epoch.subscribe(() => (activity.value = new Map()));
-// Other processes write sessions too, and say nothing.
-addEventListener("focus", refreshSessions);
+// Other tabs and processes write settings and sessions too, and say nothing.
+addEventListener("focus", () => {
+  settingsVersion.value++;
+  refreshSessions();
+});
 sessionLimit.subscribe(refreshSessions);
 effect(() => {
   if (epoch.value + settingsVersion.value > 0) refreshOffers();

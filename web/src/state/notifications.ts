@@ -2,8 +2,9 @@
 import { effect, untracked } from "@preact/signals";
 import { t } from "../i18n";
 import { activity, isAtWork, sessions, type Activity } from "./catalog";
+import { call } from "./connection";
 import { goToSession, route } from "./route";
-import { toast } from "./toasts";
+import { attempt, toast } from "./toasts";
 
 export const canNotify = "Notification" in window;
 
@@ -14,10 +15,11 @@ export async function askToNotify(): Promise<void> {
 
 const titleOf = (id?: string) => sessions.value.find((session) => session.sessionId === id)?.title;
 
-function announce(id: string, news: string): void {
-  const body = titleOf(id) || t("New session");
+async function announce(id: string, news: string): Promise<void> {
+  // The list of sessions comes after the news.
+  const body = titleOf(id) || (await call("session/overview", { sessionId: id })).title || t("New session");
   if (route.value.subject !== id)
-    toast({ text: `${news}: ${body}`, action: { label: t("Open"), run: () => goToSession(id) } });
+    toast({ text: `${news}: ${body}`, sessionId: id, action: { label: t("Open"), run: () => goToSession(id) } });
   if (document.hasFocus() || !canNotify || Notification.permission !== "granted") return;
   try {
     new Notification(news, { body, tag: id }).onclick = () => {
@@ -34,9 +36,9 @@ effect(() => {
   const now = activity.value;
   untracked(() => {
     for (const [id, open] of now) {
-      if (open.waiting && !before.get(id)?.waiting) announce(id, t("The agent needs you"));
+      if (open.waiting && !before.get(id)?.waiting) void attempt(announce(id, t("The agent needs you")));
       if (!isAtWork(open) && isAtWork(before.get(id)) && !id.startsWith("subagent-"))
-        announce(id, t("The agent has finished"));
+        void attempt(announce(id, t("The agent has finished")));
     }
   });
   before = now;

@@ -22,6 +22,7 @@ export const hrefOf = ({ page, subject = "", tab }: Route): string =>
 
 export function go(to: Route): void {
   location.hash = hrefOf(to);
+  route.value = read(); // The event comes later, and not at all if the address stays.
 }
 
 export const goToSession = (id: string): void => go({ page: "session", subject: id });

@@ -1,9 +1,12 @@
 import { signal } from "@preact/signals";
 import { codeOf, link, listen, messageOf } from "./connection";
+import { route } from "./route";
 
 export interface Toast {
   text: string;
   isError?: boolean;
+  /** It is news of this session, and goes when that is opened. */
+  sessionId?: string;
   action?: { label: string; run(): void };
 }
 
@@ -35,4 +38,7 @@ export async function attempt(work: Promise<unknown>): Promise<boolean> {
   }
 }
 
+route.subscribe(
+  ({ subject }) => subject && toasts.peek().forEach((news) => news.sessionId === subject && dismiss(news)),
+);
 listen("notice", ({ message }) => toast({ text: message }));

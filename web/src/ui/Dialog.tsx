@@ -16,13 +16,15 @@ export function Dialog(props: { title: string; class?: string; onClose?(): void;
       props.onClose?.();
     };
   }, []);
+  // A stray click must not throw away what has been typed.
+  const holdsText = () => !!element.current?.querySelector("textarea");
   return (
     <dialog
       ref={element}
       class={props.class}
       aria-label={props.title}
       onCancel={closeDialog}
-      onMouseDown={(event) => event.target === element.current && closeDialog()}
+      onMouseDown={(event) => event.target === element.current && !holdsText() && closeDialog()}
     >
       <div>
         <h2>{props.title}</h2>

@@ -2,6 +2,7 @@
 const paths = {
   agents: "M6 2h4v3H6zM1.5 11h4v3h-4zM10.5 11h4v3h-4zM8 5v3M3.5 11V8h9v3",
   archive: "M2 3h12v3H2zM3 6v7h10V6M6.5 9h3",
+  back: "M13 8H3M7 4 3 8l4 4",
   check: "m3 8.5 3.5 3.5L13 4.5",
   chevron: "m6 4 4 4-4 4",
   close: "m4 4 8 8M12 4l-8 8",

@@ -38,7 +38,7 @@ export function Changes({ session }: { session: ShownSession }) {
   return (
     <div class="page">
       <div class="column wide stack">
-        <div class="row">
+        <div class="row scope">
           <Select
             label={t("Turns")}
             value={String(turn ?? "")}

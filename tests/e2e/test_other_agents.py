@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from acp_client import NODE
+from cast import delegate
 from harness import BINARY, KEY, bash, call, check_log, wait_for
 from other_agents import QUESTION, EveryProduct, Family, family_of
-from rpc_client import HOLD
+from rpc_client import HOLD, Gate
 
 MODES = {mode: mode for mode in ("read-only", "workspace-write", "danger-full-access")}
 
@@ -216,6 +217,27 @@ def test_its_usage_and_cost_are_counted_once(family):
     family.ending(2)
     spent = [event["data"] for event in family.events("subagent/usage")]
     assert sum(each["cost"] for each in spent) == 0.5 and sum(each["usage"]["inputTokens"] for each in spent) == 200
+    total = json.loads(family.dsh.run("sessions", "stats", family.id, "--json").out)["total"]
+    assert (total["cost"], total["requests"]) == (0.5, 2)
+
+
+def test_another_dsh_is_counted_with_its_own_subagents(dsh):
+    with family_of(OtherDsh, dsh) as family:
+        family.script(delegate("kid"))
+        family.delegate()
+        assert len(family.model.requests) == 3
+        assert family.sdk.call("subagent/list", sessionId="s")["usage"]["outputTokens"] == 30
+
+
+def test_what_another_product_wrote_is_rewound_but_not_replayed(dsh):
+    with family_of(OtherDsh, dsh) as family:
+        gate = Gate(bash("touch made"))
+        family.script(gate)
+        family.start_child()
+        gate.open()
+        family.sdk.until(lambda: len(family.sdk.events("turn/end")) == 2)
+        assert [file["path"] for file in family.sdk.call("session/diff", sessionId="s")["files"]] == ["made"]
+        assert "another product ran it" in dsh.run("replay", family.id).out
 
 
 def test_narrowing_the_parents_mode_ends_it(family):

@@ -193,6 +193,17 @@ def test_named_agents_come_from_claude_codes_files(dsh):
     assert "the agents are: critic" in dsh.results(run.session)[1].text and "broken.md" in run.err
 
 
+@pytest.mark.parametrize("denied", ["Bash (rm:*, read)", "Write Bash", "[Write, Bash]"])
+def test_a_named_agent_without_bash_has_no_other_shell(dsh, denied):
+    dsh.patch({"id": "tool-terminal", "disabled": False})
+    (dsh.home / "agents").mkdir(parents=True)
+    (dsh.home / "agents/calm.md").write_text(f"---\ndescription: Runs nothing.\ndisallowedTools: {denied}\n---\n")
+    cast = Cast(dsh, main=[delegate("kid", agent="calm")])
+    dsh.task("Go.")
+    withheld = set(cast.requests("main")[0].tools) - set(cast.requests("kid")[0].tools)
+    assert {"bash", "terminal_open", "terminal_send"} <= withheld and "read" not in withheld
+
+
 def test_depth_and_breadth_are_capped(dsh):
     dsh.patch({"id": "subagent", "config": {"maxOpenPerTree": 4}})
     gate = Gate()
@@ -289,6 +300,34 @@ def test_an_unchanged_worktree_goes_and_comes_back_when_needed(dsh, repository):
     )
     dsh.task("Go.")
     assert "It changed no file." in cast.heard("main") and "-two\n+3" in cast.heard("main")
+
+
+def test_a_task_that_comes_while_a_worktree_is_removed_gets_it_back(dsh, repository):
+    marks = dsh.work / ".git"
+    (marks / "bin").mkdir()
+    (marks / "bin/git").write_text(
+        f"""#!/bin/sh
+case "$*" in *"worktree remove"*) ;; *) exec /usr/bin/git "$@" ;; esac
+touch {marks}/removing
+until [ -e {marks}/sent ]; do sleep 0.01; done
+/usr/bin/git "$@"
+touch {marks}/removed
+"""
+    )
+    (marks / "bin/git").chmod(0o755)
+    dsh.env["PATH"] = f"{marks}/bin:{dsh.env['PATH']}"
+
+    def once(mark, reply):
+        return lambda request: wait_for((marks / mark).exists) and reply(request)
+
+    main = [
+        delegate("kid", background=True, worktree=True),
+        once("removing", to_child("send_message", message="Change it.")),
+        lambda _: (marks / "sent").touch() or say("Waiting."),
+    ]
+    cast = Cast(dsh, main=main, kid=[say("Seen."), once("removed", lambda _: bash("echo 3 >a.txt"))])
+    dsh.task("Go.")
+    assert "-two\n+3" in cast.heard("main")
 
 
 def test_a_worktree_needs_a_repository(dsh):

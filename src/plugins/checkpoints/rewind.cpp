@@ -5,11 +5,13 @@
 #include "base/os/system.h"
 #include "base/text.h"
 #include "kernel/plugin.h"
+#include "plugins/agent/agents.h"
 #include "plugins/approval/approval.h"
 #include "plugins/checkpoints/checkpoints.h"
 #include "plugins/checkpoints/unified_diff.h"
 #include "plugins/sandbox/mode_chosen.h"
 #include "plugins/sandbox/policy.h"
+#include "plugins/subagents/roster.h"
 
 namespace dsh {
 
@@ -343,9 +345,13 @@ Task<> Rewind::tell_model(std::string id, std::string text) {
 }
 
 Task<RewindReport> Rewind::apply(Session& session, RewindRequest request, std::string preview_id, Stop stop) {
-  const auto require_idle = [&] {
-    return session.progress().in_turn ? fail("SESSION_BUSY", "a turn is running; cancel it, or let it end")
-                                      : Result<>();
+  const auto require_idle = [&] -> Result<> {
+    if (session.progress().in_turn) return fail("SESSION_BUSY", "a turn is running; cancel it, or let it end");
+    const auto* agents = ctx_.find<Agents>();
+    const auto* roster = agents && agents->find(session.id()) ? session.find_view<Roster>() : nullptr;
+    if (roster && roster->has_child_at_work(session.id()))
+      return fail("SESSION_BUSY", "subagents are at work; cancel the session, or let them end");
+    return {};
   };
   co_await require_idle();
   Prepared prepared = co_await prepare(session.id(), request, stop);
@@ -384,6 +390,6 @@ Task<> Rewind::move_on(Session& left, std::string id) {
   if (log) co_await (*log)->backdate(os::now_ms() + 1);
 }
 
-Plugin rewind_plugin() { return define_plugin<apply>({.optional = true, .finds = {Approval::key}}); }
+Plugin rewind_plugin() { return define_plugin<apply>({.optional = true, .finds = {Agents::key, Approval::key}}); }
 
 }  // namespace dsh

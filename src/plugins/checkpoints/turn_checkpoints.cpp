@@ -1,9 +1,13 @@
-// Takes a checkpoint before a turn's first call that can write, and another at that turn's end.
+// Takes a checkpoint before a turn's first call that can write, and another at that turn's end. What subagents write
+// after that end belongs to the turn too.
+#include <unordered_set>
+
 #include "base/os/system.h"
 #include "kernel/plugin.h"
 #include "plugins/agent/lineage.h"
 #include "plugins/checkpoints/checkpoints.h"
 #include "plugins/sandbox/policy.h"
+#include "plugins/subagents/roster.h"
 #include "plugins/tools/events.h"
 
 namespace dsh {
@@ -36,6 +40,11 @@ const std::string& latest_reply_id(const Session& session) {
   return reply == messages.rend() ? session.id() : (*reply)->id;
 }
 
+bool has_child_at_work(const Session& session) {
+  const auto* roster = session.find_view<Roster>();
+  return roster && roster->has_child_at_work(session.id());
+}
+
 class TurnCheckpoints {
  public:
   TurnCheckpoints(Context& ctx, Checkpoints& checkpoints, SandboxPolicy& policies)
@@ -53,6 +62,11 @@ class TurnCheckpoints {
     const auto* chunk = event.as<logged::AssistantChunk>();
     const auto* call = chunk ? std::get_if<ToolCallDelta>(&chunk->chunk) : nullptr;
     if (call && !call->name.empty() && checkpoints_.may_write(call->name)) scan_early(session, false);
+    // By the log, since another product's calls pass no guard.
+    const auto* begun = is_subagent(session.header()) ? event.as<logged::ToolCall>() : nullptr;
+    if (begun && checkpoints_.may_write(begun->call.name) && !is_read_only(session)) writing_children_.insert(&session);
+    if (event.type == logged::ChildState::type && outlasted_.contains(&session) && !has_child_at_work(session))
+      outlasted_.erase(&session);
   }
 
   Task<> before_call(const ToolCall& call, Stop stop) {
@@ -63,7 +77,10 @@ class TurnCheckpoints {
       if (is_read_only(session) && member(call.arguments, "sandbox_permissions").is_null()) co_return;
       const Turnstile::Pass pass = co_await turn->line->enter(stop);
       Mark mark{.session = session.id(), .turn = session.progress().at.turn, .key = latest_reply_id(session)};
+      const auto earlier = outlasted_.extract(&session);
+      if (earlier) turn->early.reset();  // It may be older than that turn's end.
       const auto add = [&](Store& store, Snapshot snapshot) -> Result<> {
+        if (earlier) DSH_TRY(store.end_mark(earlier.mapped(), snapshot));
         mark.before = snapshot;
         mark.id = DSH_TRY(store.add_mark(mark));
         return {};
@@ -94,10 +111,34 @@ class TurnCheckpoints {
     if (const auto ended = turns_.extract(&session)) {
       ended.mapped()->timer.cancel();
       ended.mapped()->over.cancel();
+      const int64_t mark = ended.mapped()->mark.value_or(0);
+      if (mark != 0 && has_child_at_work(session)) outlasted_[&session] = mark;
     }
+    if (writing_children_.erase(&session) > 0) co_await prolong_turns_above(session);
+  }
+
+  Task<> before_close(const Session& session) {
+    co_await after_turn(session);
+    outlasted_.erase(&session);
   }
 
  private:
+  Task<> prolong_turns_above(const Session& child) {
+    std::vector<int64_t> marks;
+    for (const Agent* above = delegator_of(ctx_, child); above; above = delegator_of(*above)) {
+      const auto found = outlasted_.find(&above->session());
+      if (found != outlasted_.end() && above->session().header().cwd == child.header().cwd)
+        marks.push_back(found->second);
+    }
+    if (marks.empty()) co_return;
+    const auto end = [&](Store& store, Snapshot now) -> Result<> {
+      for (const int64_t mark : marks) DSH_TRY(store.end_mark(mark, now));
+      return {};
+    };
+    const Result<> held = co_await attempt(hold(child, {}, end, ctx_.stop()));
+    if (!held) complain("a subagent's work is not in its parent's checkpoint", held.error());
+  }
+
   bool is_read_only(const Session& session) const {
     return policies_.for_session(session).mode == SandboxMode::read_only;
   }
@@ -143,6 +184,8 @@ class TurnCheckpoints {
   Checkpoints& checkpoints_;
   SandboxPolicy& policies_;
   std::unordered_map<const Session*, std::shared_ptr<Turn>> turns_;
+  std::unordered_map<const Session*, int64_t> outlasted_;  // The marks of ended turns whose subagents work on.
+  std::unordered_set<const Session*> writing_children_;
 };
 
 void apply(Context& ctx, Checkpoints& checkpoints, SandboxPolicy& policies) {
@@ -158,7 +201,7 @@ void apply(Context& ctx, Checkpoints& checkpoints, SandboxPolicy& policies) {
   ctx.on<SessionFlush>([&](const SessionFlush& flush) -> Task<> {
     if (!flush.session.progress().in_turn) co_await turns.after_turn(flush.session);
   });
-  ctx.on<AgentDisposing>([&](const AgentDisposing& event) { return turns.after_turn(event.agent.session()); });
+  ctx.on<AgentDisposing>([&](const AgentDisposing& event) { return turns.before_close(event.agent.session()); });
 }
 
 }  // namespace

@@ -53,11 +53,13 @@ class OtherDsh : public ProductAgent {
 
   Task<> converse(std::string prompt, Stop give_up) override {
     last_turn_ = {};
+    heard_usage_ = {};
     takes_steering_ = true;
     const Result<Json> run = co_await attempt(
         call("session/run", {{"sessionId", saved_id()}, {"contentBlocks", text_content(prompt)}}, give_up));
     takes_steering_ = false;
     const Json result = co_await run;
+    count_its_subagents(from_json<Usage>(member(result, "usage")).value_or(Usage()));
     const Json& error = member(result, "error");
     if (!error.is_null()) co_await failed(string_of(member(error, "message")));
     // A message that came too late for the turn starts another.
@@ -65,6 +67,14 @@ class OtherDsh : public ProductAgent {
     if (last_turn_.kind == TurnEnding::completed || last_turn_.kind == TurnEnding::aborted) co_return;
     co_await failed(last_turn_.error ? last_turn_.error->error.message
                                      : fmt::format("its turn ended as {}", name_of(last_turn_.kind)));
+  }
+
+  // Its events have only its own requests, and the run's total those of its whole tree.
+  void count_its_subagents(Usage total) {
+    for (const auto count : {&Usage::input_tokens, &Usage::output_tokens, &Usage::cache_read_tokens,
+                             &Usage::reasoning_tokens, &Usage::cache_write_tokens})
+      total.*count = std::max<int64_t>(0, total.*count - heard_usage_.*count);
+    if (total.total_tokens() > 0) link().add_usage(total);
   }
 
   Task<bool> add_to_turn(std::string text, Stop stop) override {
@@ -91,6 +101,7 @@ class OtherDsh : public ProductAgent {
       for (const auto* thought : blocks_of<ReasoningBlock>(content)) link().think(thought->text);
       if (std::string words = text_of(content); !words.empty()) link().say(std::move(words));
       if (reply->usage) link().add_usage(*reply->usage);
+      heard_usage_ += reply->usage.value_or(Usage());
     } else if (const auto* begun = event.as<logged::ToolCall>()) {
       link().begin_call(begun->call);
     } else if (const auto* ended = event.as<logged::ToolResult>()) {
@@ -120,6 +131,7 @@ class OtherDsh : public ProductAgent {
 
   const Config& config_;
   TurnOutcome last_turn_;
+  Usage heard_usage_;
   bool takes_steering_ = false;
 };
 

@@ -2,10 +2,12 @@
 
 #include "base/os/folder.h"
 #include "base/os/system.h"
+#include "plugins/agent/lineage.h"
 #include "plugins/attachments/attachments.h"
 #include "plugins/attachments/mentions.h"
 #include "plugins/sandbox/tool_caches.h"
 #include "plugins/session/paths.h"
+#include "plugins/subagents/roster.h"
 
 namespace dsh {
 namespace {
@@ -30,11 +32,14 @@ void add_if_old(std::vector<Leftover>& files, std::string_view kind, std::string
 struct Needs {
   Digests attachments;
   std::set<std::string, std::less<>> spill_folders;
-  std::string doubt;  // Why they may refer to more.
+  std::set<std::string, std::less<>> sessions;  // Their subagents, and those that they work for.
+  std::string doubt;                            // Why they may refer to more.
 
-  void hear(const SessionEvent& event) {
+  void hear(const std::string& session_id, const SessionEvent& event) {
     constexpr std::string_view spill = "/spill/";
     if (event.type == logged::AssistantChunk::type) return;
+    if (const auto* child = event.as<logged::ChildState>(); child && child->parent_id == session_id)
+      sessions.insert(child->id);
     const std::string text = to_json_text(event);
     collect_digests(text, attachments);
     for (size_t at = text.find(spill); at < text.size(); at = text.find(spill, at + 1)) {
@@ -46,8 +51,10 @@ struct Needs {
   Task<> read(SessionStore& store, const SessionStamp& stamp) {
     const auto log = co_await attempt(store.open_stamped(stamp));
     if (!log && log.error().code == "SESSION_NOT_FOUND") co_return;
+    if (log && is_subagent((*log)->header())) sessions.insert((*log)->header().parent_session);
     const Result<Replayed> replayed =
-        log ? co_await attempt(replay_log(**log, {}, std::bind_front(&Needs::hear, this))) : Failed(log.error());
+        log ? co_await attempt(replay_log(**log, {}, std::bind_front(&Needs::hear, this, stamp.id)))
+            : Failed(log.error());
     if (!replayed || !replayed->damage.empty()) doubt = fmt::format("session {} cannot be read whole", stamp.id);
   }
 };
@@ -71,7 +78,9 @@ struct Sorter {
   Task<bool> may_go(const SessionStamp& stamp) {
     if (!cutoff_ms || stamp.updated_ns / ns_per_ms >= *cutoff_ms) co_return false;
     std::string reason;
-    if (has_needed_spill(stamp.id)) {
+    if (needs.sessions.contains(stamp.id)) {
+      reason = "its parent or one of its subagents stays";
+    } else if (has_needed_spill(stamp.id)) {
       reason = needs.doubt.empty() ? "another session refers to its spilled output" : needs.doubt;
     } else if (const auto log = co_await attempt(store.open(stamp.id, Access::write)); !log) {
       reason = log.error().code == "SESSION_LOCKED" ? "it is open" : log.error().message;

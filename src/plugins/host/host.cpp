@@ -82,42 +82,37 @@ Task<Turnstile::Pass> SessionHost::enter(std::string id, Stop stop) {
 
 Task<Lease> SessionHost::find(std::string id) {
   Lease lease{.pass = co_await enter(id)};
+  if (auto* subagents = services_.ctx.find<Subagents>()) lease.pin = subagents->pin(id);
   if (auto* hosted = find_open(id)) lease.session = hosted->shared_from_this();
-  if (!lease.session) lease.session = host_subagent(id);
+  if (!lease.session && lease.pin) lease.session = host_subagent(id);
+  const bool closes_by_itself = lease.session && delegator_of(lease->agent()) && !lease.pin && !lease->pin_;
+  if (closes_by_itself) co_await unlist(id, std::exchange(lease.session, nullptr));
   co_return lease;
 }
 
-// Null unless it is a subagent that is open. It then stays open until it is closed here, or its parent is.
 std::shared_ptr<HostedSession> SessionHost::host_subagent(const std::string& id) {
-  auto* subagents = services_.ctx.find<Subagents>();
-  Subagents::Pin pin = subagents ? subagents->pin(id) : nullptr;
-  if (!pin) return nullptr;
   Agent& agent = *needs_.agents.find(id);
   const auto hosted = open_[id] = std::make_shared<HostedSession>(services_, agent);
-  hosted->pin_ = std::move(pin);
   agent.context().defer_async([this, id, hosted] -> Task<> {
     // Whoever has the lease may be using the agent, unless it is to close it.
     const auto pass = co_await attempt(enter(id, hosted->closing_.get_token()));
-    if (!pass) co_return;
-    co_await hosted->on_closed();
-    open_.erase(id);
-    announce_activity();
+    if (pass && !hosted->closing_.stop_requested()) co_await unlist(id, hosted);
   });
   announce_activity();
   return hosted;
 }
 
-// Null if it is no subagent, or has lost its parent.
-Task<std::shared_ptr<HostedSession>> SessionHost::open_subagent(OpenRequest request) {
+// Leaves the lease empty if it is no subagent, or has lost its parent.
+Task<> SessionHost::open_subagent(OpenRequest request, Lease& lease) {
   auto* subagents = services_.ctx.find<Subagents>();
   const auto parent_id = subagents ? co_await subagents->parent_of(request.id) : std::nullopt;
-  if (!parent_id) co_return nullptr;
+  if (!parent_id) co_return;
   const Lease parent = co_await open({.id = *parent_id, .defaults = std::move(request.defaults)});
   subagents = services_.ctx.find<Subagents>();
-  if (!subagents) co_return aborted();
-  const Subagents::Pin pin = co_await subagents->open(parent->agent(), request.id);
-  if (auto hosted = host_subagent(request.id)) co_return hosted;
-  co_return aborted();
+  if (!subagents) co_await aborted();
+  lease.pin = co_await subagents->open(parent->agent(), request.id);
+  if (!subagents->pin(request.id)) co_await aborted();
+  lease.session = host_subagent(request.id);
 }
 
 // A model that was picked for the session wins over a client's default, and that over the one that it last used.
@@ -147,9 +142,10 @@ Task<Lease> SessionHost::open(OpenRequest request) {
   if (!is_named) request.id = "session-" + os::random_uuid();
   if (!request.cwd.empty()) request.cwd = co_await workspace(request.cwd);
   Lease lease = co_await find(request.id);
-  if (!lease.session) lease.session = co_await open_subagent(request);
+  if (!lease.session) co_await open_subagent(request, lease);
   if (lease.session) {
     co_await check_matches(request, lease->session().header());
+    if (lease.pin) lease->pin_ = lease.pin;
     co_return lease;
   }
 
@@ -206,10 +202,15 @@ Task<> SessionHost::dispose(std::shared_ptr<HostedSession> hosted) {
   const std::string id = hosted->agent().id();
   hosted->closing_.request_stop();
   const Result<> disposed = co_await attempt(needs_.agents.dispose(id));
+  co_await unlist(id, hosted);
+  co_await disposed;
+}
+
+Task<> SessionHost::unlist(std::string id, std::shared_ptr<HostedSession> hosted) {
+  hosted->closing_.request_stop();
   co_await hosted->on_closed();
   open_.erase(id);
   announce_activity();
-  co_await disposed;
 }
 
 Task<> SessionHost::close(Lease lease) {

@@ -12,6 +12,7 @@ struct Lease {
   std::shared_ptr<HostedSession> session;
   bool created = false;
   Turnstile::Pass pass;
+  std::shared_ptr<void> pin;  // Keeps a subagent open meanwhile.
 
   HostedSession* operator->() const { return session.get(); }
   // Lets the next operation begin, before a wait.
@@ -47,12 +48,12 @@ class SessionHost {
 
   SessionHost(const HostServices& services, Needs needs);
 
-  // A live session, else a stored one, else a new one. A subagent's opens its parent's too. Fails as `Sessions` does,
-  // or with INVALID_WORKSPACE.
+  // A live session, else a stored one, else a new one. A subagent's opens its parent's too, and stays open until
+  // its last viewer leaves. Fails as `Sessions` does, or with INVALID_WORKSPACE.
   Task<Lease> open(OpenRequest request);
   // `into` gives the copy's id and the defaults.
   Task<Lease> fork(std::string parent_id, std::optional<int> turns, OpenRequest into);
-  // Its `session` is null if that is not open.
+  // Its `session` is null if that is not open. A subagent still closes once it has finished.
   Task<Lease> find(std::string id);
   // These leave a stored session closed.
   Task<std::string> rename(std::string id, std::string title);
@@ -79,10 +80,11 @@ class SessionHost {
  private:
   Task<Turnstile::Pass> enter(std::string id, Stop stop = {});
   Task<std::shared_ptr<HostedSession>> start(std::unique_ptr<Session> session, SessionDefaults defaults);
-  Task<std::shared_ptr<HostedSession>> open_subagent(OpenRequest request);
+  Task<> open_subagent(OpenRequest request, Lease& lease);
   std::shared_ptr<HostedSession> host_subagent(const std::string& id);
   Task<CallConfig> prepare(Session& session, SessionDefaults defaults);
   Task<> dispose(std::shared_ptr<HostedSession> hosted);
+  Task<> unlist(std::string id, std::shared_ptr<HostedSession> hosted);
   HostedSession* find_open(std::string_view id) const;
 
   HostServices services_;

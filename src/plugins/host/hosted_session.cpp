@@ -106,7 +106,9 @@ std::shared_ptr<Feed> HostedSession::attach(Viewer& viewer, EventDetail detail) 
 Task<> HostedSession::detach(const Viewer& viewer) {
   const auto feed = feed_of(viewer);
   std::erase(feeds_, feed);
-  if (feed) co_await feed->end(false);
+  if (!feed) co_return;
+  co_await feed->end(false);
+  if (feeds_.empty()) pin_.reset();
 }
 
 Result<std::shared_ptr<Run>> HostedSession::send(std::vector<Block> content, InboxTarget target, RunOptions options) {

@@ -65,7 +65,9 @@ class Driver {
     while (!page.is_last) {
       page = co_await rerun_.log.read(page.end);
       for (const SessionEvent& event : page.events) {
-        if (event.as<logged::StepEnd>() || event.as<logged::StepStart>()) co_await run_step(stop);
+        // A forked subagent's log has all that it inherited in one step.
+        const bool is_next_reply = event.as<logged::AssistantMessage>() && !event.replaces;
+        if (is_next_reply || event.as<logged::StepEnd>() || event.as<logged::StepStart>()) co_await run_step(stop);
         if (!event.replaces) hear_recorded(event);  // What compaction wrote is not what a tool gave.
       }
     }
@@ -83,9 +85,13 @@ class Driver {
     if (event.type == "plan/mode") planning_ = member(data_as_json(event), "active") == true;
     if (const auto* reply = event.as<logged::AssistantMessage>()) {
       step_was_read_only_ = narrowed_ || planning_;
-      answered_ = 0;
-      for (const ToolCallBlock* call : blocks_of<ToolCallBlock>(reply->message.content))
-        step_.push_back({.at = reply->at, .call = *call, .reason = "it has no recorded result"});
+      const bool is_outside = reply->message.source.details.contains("product");
+      for (const ToolCallBlock* call : blocks_of<ToolCallBlock>(reply->message.content)) {
+        step_.push_back({.at = reply->at,
+                         .call = *call,
+                         .reason = is_outside ? "another product ran it" : "it has no recorded result"});
+      }
+      answered_ = is_outside ? step_.size() : 0;
     }
     const auto* result = event.as<logged::ToolResult>();
     if (!result || answered_ >= step_.size()) return;

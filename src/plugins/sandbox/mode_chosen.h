@@ -10,8 +10,12 @@ struct ModeChosen {
   static constexpr bool ignorable = true;
 
   SandboxMode mode = SandboxMode::workspace_write;
+  bool for_subagent = false;
 
-  void describe(Fields& fields) { fields.required("mode", mode); }
+  void describe(Fields& fields) {
+    fields.required("mode", mode);
+    fields.sparse("forSubagent", for_subagent, "It was chosen for this subagent, and not inherited.");
+  }
 };
 
 }  // namespace dsh

@@ -16,31 +16,36 @@ namespace dsh {
 
 namespace {
 
-struct LastChoice : ModeChosen {
+struct LastChoice {
   static constexpr std::string_view key = "sandbox-mode/2";
 
+  SandboxMode mode = SandboxMode::workspace_write;
   std::optional<SandboxMode> at_first_request;
+  std::optional<SandboxMode> for_subagent;  // It closes after each task, and this must outlast that.
 
   void apply(const SessionEvent& event) {
-    if (const auto* chosen = event.as<ModeChosen>()) mode = chosen->mode;
+    if (const auto* chosen = event.as<ModeChosen>()) {
+      mode = chosen->mode;
+      if (chosen->for_subagent) for_subagent = mode;
+    }
     if (!at_first_request && event.as<logged::Header>()) at_first_request = mode;
   }
   void describe(Fields& fields) {
-    ModeChosen::describe(fields);
+    fields.required("mode", mode);
     fields.optional("atFirstRequest", at_first_request);
+    fields.optional("forSubagent", for_subagent);
   }
 };
 
 }  // namespace
 
 SandboxMode SandboxPolicy::mode_of(const Session& session) const {
-  const auto own = own_modes_.find(&session);
+  const auto* last = session.find_view<LastChoice>();
   if (const Agent* delegator = delegator_of(ctx_, session)) {
     const SandboxMode inherited = mode_of(delegator->session());
-    return own == own_modes_.end() ? inherited : std::min(own->second, inherited);
+    return last && last->for_subagent ? std::min(*last->for_subagent, inherited) : inherited;
   }
-  if (own != own_modes_.end()) return own->second;
-  const auto* last = session.find_view<LastChoice>();
+  if (const auto own = own_modes_.find(&session); own != own_modes_.end()) return own->second;
   return mode_.value_or(last ? std::min(last->mode, SandboxMode::workspace_write) : SandboxMode::workspace_write);
 }
 
@@ -55,7 +60,7 @@ Result<> SandboxPolicy::add_root(const std::string& path) {
 Task<> SandboxPolicy::set_mode(Agent& agent, SandboxMode mode) {
   const SandboxMode before = mode_of(agent.session());
   own_modes_[&agent.session()] = mode;
-  agent.session().append(ModeChosen{mode});
+  agent.session().append(ModeChosen{mode, delegator_of(agent) != nullptr});
   if (mode < before) co_await parallel(agent.scope(), SandboxNarrowed{{}, agent});
 }
 

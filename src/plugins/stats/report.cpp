@@ -20,6 +20,7 @@ void Tally::add(const Tally& more) {
   first_token_ms += more.first_token_ms;
   streamed_tokens += more.streamed_tokens;
   streaming_ms += more.streaming_ms;
+  if (more.reported_cost) reported_cost = reported_cost.value_or(0) + *more.reported_cost;
 }
 
 void Tally::describe(Fields& fields) {
@@ -29,6 +30,7 @@ void Tally::describe(Fields& fields) {
   fields.required("firstTokenMs", first_token_ms);
   fields.required("streamedTokens", streamed_tokens);
   fields.required("streamingMs", streaming_ms);
+  fields.optional("reportedCost", reported_cost);
 }
 
 void Totals::add(const Totals& more) {

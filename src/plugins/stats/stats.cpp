@@ -33,8 +33,11 @@ struct Counter {
       end_attempt();
     } else if (event.type == "llm/retry") {
       sent_at = event.time + integer_of(member(data_as_json(event), "delayMs"));
-    } else if (event.type == "compaction/summary" || event.type == "session/title" ||
-               event.type == logged::OutsideUsage::type) {
+    } else if (const auto* spent = event.as<logged::OutsideUsage>()) {
+      // A cost can come by itself, after the requests that it is for.
+      totals.models[spent->provider][spent->model].add(
+          {.requests = spent->usage.total_tokens() > 0 ? 1 : 0, .usage = spent->usage, .reported_cost = spent->cost});
+    } else if (event.type == "compaction/summary" || event.type == "session/title") {
       count_aside(data_as_json(event));
     } else if (event.on_surface || event.as<logged::StepStart>() || event.as<logged::RequestContext>()) {
       sent_at = std::max(sent_at, event.time);
@@ -155,7 +158,8 @@ StatsReport SessionStats::report(const Totals& totals, int64_t sessions) const {
       ModelReport& line = report.models.emplace_back(summarise(tally));
       line.provider = provider;
       line.model = model;
-      if (prices) line.cost = prices->cost(provider, model, tally.usage);
+      line.cost = tally.reported_cost;
+      if (prices && !line.cost) line.cost = prices->cost(provider, model, tally.usage);
       if (line.cost) cost = cost.value_or(0) + *line.cost;
       if (!line.cost) report.unpriced.push_back(fmt::format("{}/{}", provider, model));
       all.add(tally);

@@ -13,7 +13,8 @@ struct Tally {
   int64_t timed_replies = 0;
   int64_t first_token_ms = 0;  // Over the timed replies.
   int64_t streamed_tokens = 0;
-  int64_t streaming_ms = 0;  // From first token to last, over the replies that gave `streamed_tokens`.
+  int64_t streaming_ms = 0;             // From first token to last, over the replies that gave `streamed_tokens`.
+  std::optional<double> reported_cost;  // By another product, which knows its own prices.
 
   void add(const Tally& more);
   void describe(Fields& fields);

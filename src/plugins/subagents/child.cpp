@@ -95,7 +95,10 @@ void Child::listen() {
         if (const int most = services_.config.max_steps; steps_++ >= most)
           co_return fail("SUBAGENT_LIMIT", "it took {} steps without finishing", most);
         if (step.at.step == 1) cancelled_ = step.stop.stop_requested();
-        if (step.at.step == 1 && setup_.worktree) co_await restore_worktree(parent_, *setup_.worktree, step.stop);
+        if (step.at.step == 1 && setup_.worktree) {
+          const Turnstile::Pass pass = co_await tending_worktree_->enter(step.stop);
+          co_await restore_worktree(parent_, *setup_.worktree, step.stop);
+        }
         co_return co_await next();
       },
       {.prepend = true});
@@ -232,6 +235,7 @@ Task<> Child::conclude() {
   const bool continuable = record_.mode == ChildMode::continuable;
   if (outside_ && (!continuable || outside_->can_reopen())) co_await outside_->close();
   if (setup_.worktree) {
+    const Turnstile::Pass pass = co_await tending_worktree_->enter();
     result.changes = co_await collect_changes(parent_, *setup_.worktree, agent_->context().stop());
     if (!has_more_work() && result.changes.empty())
       co_await remove_worktree(parent_, *setup_.worktree, agent_->context().stop());

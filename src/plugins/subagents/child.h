@@ -91,6 +91,8 @@ class Child : public std::enable_shared_from_this<Child> {
   Agent* agent_ = nullptr;  // Null once gone.
   std::unique_ptr<OutsideLoop> outside_;
   Turnstile::Pass storing_;
+  // A further task must not begin in a worktree that is being removed.
+  std::shared_ptr<Turnstile> tending_worktree_ = std::make_shared<Turnstile>();
   int pins_ = 0;
   Condition changed_;
 

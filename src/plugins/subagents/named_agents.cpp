@@ -21,6 +21,8 @@ constexpr auto counterparts = std::to_array<std::pair<std::string_view, std::str
     {"agent", "subagent*"},
     {"askuserquestion", "ask_user_question"},
     {"bash", "job_*"},
+    {"bash", "pwsh"},
+    {"bash", "terminal_*"},
     {"edit", "str_replace_editor"},
     {"multiedit", "edit"},
     {"read", "read_image"},
@@ -56,8 +58,12 @@ Result<std::vector<std::string>> tool_patterns(const Json& listed, bool denies) 
                                                 : text::join(DSH_TRY(from_json<std::vector<std::string>>(listed)), ",");
   std::vector<std::string> patterns;
   for (std::string_view rest = joined; !rest.empty();) {
-    std::string_view name = text::trim(text::take_until(rest, ','));
-    if (denies) name = text::take_until(name, '(');
+    const std::string_view name = rest.substr(0, rest.find_first_of(", \t\n("));
+    rest = text::trim(rest.substr(name.size()));
+    const bool is_part = rest.starts_with('(');
+    if (is_part) text::take_until(rest, ')');
+    if (rest.starts_with(',')) rest.remove_prefix(1);
+    if (name.empty() || (is_part && !denies)) continue;
     const std::string lower = text::lower_ascii(name);
     patterns.insert(patterns.end(), {std::string(name), lower});
     for (const auto& [theirs, ours] : counterparts) {

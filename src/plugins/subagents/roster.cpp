@@ -21,6 +21,12 @@ std::vector<ChildRecord> Roster::children_of(std::string_view parent_id) const {
   return own;
 }
 
+bool Roster::has_child_at_work(std::string_view parent_id) const {
+  return std::ranges::any_of(records, [&](const ChildRecord& record) {
+    return record.status == ChildStatus::running && record.parent_id == parent_id;
+  });
+}
+
 void Roster::apply(const SessionEvent& event) {
   if (event.type == logged::TurnStart::type) turn_start = event.seq;
   if (!event.ignorable) return;

@@ -134,6 +134,8 @@ struct Roster {
 
   const ChildRecord* find(std::string_view parent_id, std::string_view child_id) const;
   std::vector<ChildRecord> children_of(std::string_view parent_id) const;
+  // After a crash this is true until the parent has an agent again.
+  bool has_child_at_work(std::string_view parent_id) const;
 
   void apply(const SessionEvent& event);
   void describe(Fields& fields) {

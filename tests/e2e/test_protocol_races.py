@@ -185,6 +185,15 @@ def test_a_random_mix_of_api_requests(dsh, echoing, sdk, seed):
     check_logs(dsh)
 
 
+def test_no_event_follows_the_close_of_a_session_that_was_catching_up(dsh, sdk):
+    sdk.run()
+    for _ in range(30):
+        start, named = len(sdk.frames), {"sessionId": "s"}
+        numbers = at_once(sdk, ("session/subscribe", {**named, "fromSeq": 0}), ("session/close", named))
+        sdk.until(lambda: all(number in sdk.replies for number in numbers))
+        assert [frame["method"] for frame in sdk.frames[start:] if "method" in frame][-1] == "session.closed"
+
+
 @pytest.mark.parametrize("seed", range(2))
 def test_a_random_mix_of_an_editors_requests(dsh, echoing, editor, seed):
     sessions = []

@@ -40,6 +40,7 @@ void Feed::fall_behind() {
 
 Task<> Feed::show_page() {
   const LogPage page = co_await history_.page_at(id_, next_, ended_.token());
+  if (ended_.token().stop_requested()) co_return;  // No event may follow the news that the session has closed.
   if (page.is_last && page.end.events <= next_ && next_ < head_) co_await fail("DAMAGED", "its log ends before them");
   for (const SessionEvent& event : page.events) {
     if (event.seq != next_ || next_ == head_) continue;

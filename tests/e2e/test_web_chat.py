@@ -48,7 +48,8 @@ def test_markdown_that_is_nested_too_deeply_stays_text(dsh, web):
 
 
 def test_markdown_has_colours_tables_and_maths(dsh, web):
-    text = "| a | b |\n|--|--:|\n| 1 | 2 |\n\n```python\ndef f(): pass\n```\n\n$x^2$ costs $5 or $6 in $HOME/$USER &amp; more"
+    text = "| a | b |\n|--|--:|\n| 1 | 2 |\n\n```python\ndef f(): pass\n```\n\n"
+    text += "$x^2$ costs $5 or $6 in $HOME/$USER &amp; more"
     dsh.script(Reply(list(text), reasoning=["Let me ", "think."]))
     (dsh.work / "AGENTS.md").write_text("Be brief.")
     tab = web.open()
@@ -313,6 +314,20 @@ def test_a_search_shows_its_matches_by_file(dsh, web):
     tab.ask("Go", "done")
     tab.page.locator(".tool > .summary").click()
     tab.expect(".tool pre", ["path: .", "Found 1 match.", "a.py", "2", "find = 2"])
+
+
+def test_a_file_is_not_completed_from_an_older_search(dsh, web):
+    for name in ("north", "notes"):
+        (dsh.work / name).touch()
+    tab = web.open()
+    tab.composer.fill("@nor")
+    tab.expect(".suggestions code", ["@north"])
+    web.process.send_signal(signal.SIGSTOP)
+    tab.type("@notes", "Tab")
+    typed = tab.composer.inputValue()
+    web.process.send_signal(signal.SIGCONT)
+    assert typed == "@notes"
+    tab.expect(".suggestions code", ["@notes"])
 
 
 def test_enter_sends_once_the_caret_has_left_a_mention(dsh, web):

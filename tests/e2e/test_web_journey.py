@@ -166,13 +166,31 @@ def test_a_restart_is_shown_and_survived(dsh, web, sign):
     assert len(tab.texts(".tool .badge.bad")) == 1 and tab.texts(".spinner") == []
 
 
+def test_a_queued_message_outlasts_a_restart_and_can_be_sent(dsh, web):
+    dsh.script(stream({"content": "So far"}, finish=None, then="hang"))
+    tab = web.open()
+    tab.type("Go")
+    tab.see("So far")
+    tab.type("later")
+    tab.type("last")
+    tab.expect("ul.dock .glimpse", ["later", "last"])
+    web.stop()
+    tab.see("Disconnected")
+    web.start()
+    tab.gone(".banner")
+    tab.role("button", "Steer").first().click()
+    tab.expect(".prompt p", ["Go", "later", "last"])
+    tab.see("done", ".reply")
+    tab.gone("ul.dock")
+
+
 def test_only_its_own_server_is_given_the_secret(dsh, web):
     tab = web.open()
     tab.composer.waitFor()
     web.stop()
     (dsh.home / "web-secret").unlink()
     tab.page.evaluate(
-        "window.sockets = 0, window.WebSocket = new Proxy(WebSocket, {construct: (t, a) => (sockets++, new t(...a))}), 0"
+        "window.sockets = 0, WebSocket = new Proxy(WebSocket, {construct: (t, a) => (sockets++, new t(...a))}), 0"
     )
     web.start()
     tab.see("Sign in")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from cast import delegate
 from harness import KEY, ROOT, bash, call, refusal, say, wait_for
 from model import Reply
 from rpc_client import Gate, Sdk
@@ -201,7 +202,9 @@ def test_every_screen_is_accessible_and_fits(dsh, web, look):
 
     dsh.write_home("permissions.yaml", "- ask: {tool: bash}")
     write = call("write", file_path="a.py", content="x = 1\n")
-    dsh.script(write, call("todo_write", todos=TODOS), say("# Done\n\n```python\nx = 'y' # z\n```"), bash("true"))
+    done = say("# Done\n\n```python\nx = 'y' # z\n```")
+    child = [delegate("kid"), say("Kid's answer.")]
+    dsh.script(write, call("todo_write", todos=TODOS), *child, done, bash("true"))
     tab = web.open(**look)
     tab.page.evaluate(f"{axe}; 0")
     check(".composer")
@@ -209,6 +212,9 @@ def test_every_screen_is_accessible_and_fits(dsh, web, look):
     for text, selector in [("Go", ".hljs-string"), ("On", ".ask button:enabled")]:
         tab.composer.fill(text)
         tab.page.locator(".round.primary").click()
+        if text == "Go":
+            tab.page.locator(".dock .icon-agents").click()
+            tab.page.locator(".subagent").waitFor()
         check(selector)
     session = tab.session
     for view, selector in [("changes", ".diff"), ("statistics", ".tiles"), ("trajectory", ".entry")]:

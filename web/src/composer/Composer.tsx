@@ -67,7 +67,8 @@ export function Composer(props: Props) {
     field.current.style.height = `${field.current.scrollHeight}px`;
   }, [text]);
 
-  function complete({ start, text: word }: Completion) {
+  function complete({ start, text: word, isStale }: Completion) {
+    if (isStale) return;
     field.current?.setRangeText(`${word} `, start, caret, "end");
     write(field.current?.value ?? "", start + word.length + 1);
   }

@@ -8,6 +8,8 @@ export interface Completion {
   start: number;
   text: string;
   detail?: string;
+  /** It was found for what had been typed earlier, and stands only until the new ones come. */
+  isStale?: boolean;
 }
 
 export function useCompletions(typed: string, cwd: string, commands: () => Promise<Command[]>): Completion[] {
@@ -28,9 +30,17 @@ export function useCompletions(typed: string, cwd: string, commands: () => Promi
           one.name.indexOf(command) - other.name.indexOf(command) ||
           (command ? one.name.length - other.name.length : 0),
       )
-      .map(({ name, hint, description }) => ({ start: 0, text: `/${name}`, detail: [hint, description].filter(Boolean).join(" · ") }));
+      .map(({ name, hint, description }) => ({
+        start: 0,
+        text: `/${name}`,
+        detail: [hint, description].filter(Boolean).join(" · "),
+      }));
   }
   if (mention === undefined) return [];
   const start = typed.length - mention.length - 1;
-  return (files.value?.paths ?? []).map((path) => ({ start, text: /\s/.test(path) ? `@"${path}"` : `@${path}` }));
+  return (files.value?.paths ?? []).map((path) => ({
+    start,
+    text: /\s/.test(path) ? `@"${path}"` : `@${path}`,
+    isStale: files.isLoading,
+  }));
 }

@@ -59,4 +59,11 @@ target_link_libraries(dsh-image PRIVATE exif gif jpeg png webp webpdemux)
 target_link_options(dsh-image PRIVATE -pie)
 add_dependencies(dsh dsh-world dsh-image)
 
+# The kernel maps code in large pieces, so functions that run are kept together. bench/order-code writes the lists.
+foreach(program dsh dsh-world)
+  set(order ${PROJECT_SOURCE_DIR}/cmake/${program}.order)
+  target_link_options(${program} PRIVATE -Wl,--symbol-ordering-file=${order},--no-warn-symbol-ordering)
+  set_property(TARGET ${program} APPEND PROPERTY LINK_DEPENDS ${order})
+endforeach()
+
 add_subdirectory(tests/unit EXCLUDE_FROM_ALL)

@@ -43,9 +43,17 @@ class Scope {
   size_t events_heard() const { return listeners_.size(); }
 
  private:
+  // Each streamed chunk is an event, and this way its look-up compares hardly any text.
+  struct ShorterFirst {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const {
+      return a.size() == b.size() ? a < b : a.size() < b.size();
+    }
+  };
+
   const Scope* parent_;
   std::string name_;
-  StringMap<Listeners> listeners_;
+  std::map<std::string, Listeners, ShorterFirst> listeners_;
 };
 
 }  // namespace dsh

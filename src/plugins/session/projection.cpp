@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "plugins/session/core_events.h"
 
 namespace dsh {
 
@@ -17,6 +18,13 @@ void* Projections::find(const ProjectionType& type) const {
     if (entry.type == &type) return entry.state.get();
   }
   return nullptr;
+}
+
+void Projections::apply(const SessionEvent& event) {
+  const bool is_chunk = event.type == logged::AssistantChunk::type;
+  for (const auto& [type, state] : states_) {
+    if (!is_chunk || type->sees_chunks) type->apply(state.get(), event);
+  }
 }
 
 // One line each, `key json`, so that a reader parses only the states that it wants.

@@ -8,7 +8,8 @@
 //     void describe(Fields& fields) { fields.required("calls", calls); }
 //   };
 //
-// `apply` must depend on the events alone.
+// `apply` must depend on the events alone. It gets the streamed chunks, which are most events, only if the struct has
+// `static constexpr bool sees_chunks = true`.
 #pragma once
 
 #include "plugins/session/event.h"
@@ -20,15 +21,18 @@ struct ProjectionType {
   std::shared_ptr<void> (*make)();
   void (*apply)(void* state, const SessionEvent& event);
   const Codec* codec;
+  bool sees_chunks;
 };
 
 template <Described State>
 inline constexpr ProjectionType projection_of{
-    State::key,
-    [] { return std::shared_ptr<void>(std::make_shared<State>()); },
-    [](void* state, const SessionEvent& event) { static_cast<State*>(state)->apply(event); },
-    &codec_of<State>,
-};
+    State::key, [] { return std::shared_ptr<void>(std::make_shared<State>()); },
+    [](void* state, const SessionEvent& event) { static_cast<State*>(state)->apply(event); }, &codec_of<State>,
+    requires {requires State::sees_chunks;
+}  // namespace dsh
+,
+}
+;
 
 // The states of several projections of one log.
 class Projections {
@@ -43,9 +47,7 @@ class Projections {
     return *static_cast<const State*>(find(projection_of<State>));
   }
 
-  void apply(const SessionEvent& event) {
-    for (const auto& [type, state] : states_) type->apply(state.get(), event);
-  }
+  void apply(const SessionEvent& event);
 
   std::string to_cache() const;
   // Takes the states that the cache has. Removes the others, and returns them.

@@ -29,6 +29,7 @@ struct Surface {
 // How far the log has come, and what it has left open.
 struct Progress {
   static constexpr std::string_view key = "progress/1";
+  static constexpr bool sees_chunks = true;
 
   struct OpenCall {
     ToolCallBlock call;          // Without its arguments.

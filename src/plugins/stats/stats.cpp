@@ -11,6 +11,7 @@ namespace {
 
 struct Counter {
   static constexpr std::string_view key = "stats/1";
+  static constexpr bool sees_chunks = true;
 
   Totals totals;
   std::string provider;

@@ -14,7 +14,10 @@ const root = {
     const context = await browser.newContext(options);
     context.setDefaultTimeout(30_000);
     context.on("weberror", (problem) => seen.problems.push(problem.error().stack));
-    context.on("console", (message) => /Content Security|Trusted/.test(message.text()) && seen.problems.push(message.text()));
+    context.on(
+      "console",
+      (message) => /Content Security|Trusted/.test(message.text()) && seen.problems.push(message.text()),
+    );
     context.on("request", (request) => seen.requests.push(request.url()));
     return context;
   },
@@ -38,7 +41,9 @@ for await (const line of createInterface({ input: process.stdin })) {
   const { target, name, args } = JSON.parse(line, revive);
   try {
     const member = target[name];
-    console.log(JSON.stringify({ value: describe(typeof member === "function" ? await member.apply(target, args) : member) }));
+    console.log(
+      JSON.stringify({ value: describe(typeof member === "function" ? await member.apply(target, args) : member) }),
+    );
   } catch (error) {
     console.log(JSON.stringify({ error: error.message }));
   }

@@ -76,14 +76,14 @@ def types_module(api: Api) -> str:
 
 def method(api: Api, wrapper: Wrapper, prefix: str) -> str:
     def parameter(field: Field) -> str:
-        kind = FRIENDLY.get(field.name) or annotation(api, field.schema, "types.")
+        kind = FRIENDLY.get(field.name) or annotation(api, field.schema, "_types.")
         return f"{snake(field.name)}: {kind}" + ("" if field.required else " | None = None")
 
     fields = wrapper.positional + wrapper.options
     parameters = ["self", *map(parameter, wrapper.positional), *["*"] * bool(wrapper.options)]
     parameters += map(parameter, wrapper.options)
-    result = "None" if is_empty(wrapper.result) else "types." + api.result_of(wrapper)
-    result = f"{prefix}Session" if wrapper.method in OPENING else "Result" if result == "types.RunResult" else result
+    result = "None" if is_empty(wrapper.result) else "_types." + api.result_of(wrapper)
+    result = f"{prefix}Session" if wrapper.method in OPENING else "Result" if result == "_types.RunResult" else result
     call = f'{"await " * bool(prefix)}self._invoke("{wrapper.method}", params)'
     notes = [f":param {snake(field.name)}: {field.doc}" for field in fields if field.doc]
     indent = " " * 8
@@ -105,7 +105,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 if TYPE_CHECKING:
-    from . import types
+    from . import types as _types
     from ._async import AsyncSession
     from ._sync import Session
     from ._tools import ToolLike

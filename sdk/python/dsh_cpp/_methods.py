@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 if TYPE_CHECKING:
-    from . import types
+    from . import types as _types
     from ._async import AsyncSession
     from ._sync import Session
     from ._tools import ToolLike
@@ -23,50 +23,50 @@ class ClientMethods:
         params: Json = {}
         self._invoke("activity/watch", params)
 
-    def list_archives(self) -> types.ArchiveListResult:
+    def list_archives(self) -> _types.ArchiveListResult:
         """The sessions that are marked as put away."""
         params: Json = {}
-        return cast("types.ArchiveListResult", self._invoke("archive/list", params))
+        return cast("_types.ArchiveListResult", self._invoke("archive/list", params))
 
-    def read_attachment(self, attachment_id: str) -> types.AttachmentReadResult:
+    def read_attachment(self, attachment_id: str) -> _types.AttachmentReadResult:
         """The bytes of an image that an event names."""
         params: Json = {"attachmentId": attachment_id}
-        return cast("types.AttachmentReadResult", self._invoke("attachment/read", params))
+        return cast("_types.AttachmentReadResult", self._invoke("attachment/read", params))
 
-    def set_credential(self, name: str, *, secret: str | None = None) -> types.CredentialSetResult:
+    def set_credential(self, name: str, *, secret: str | None = None) -> _types.CredentialSetResult:
         """Stores or removes a key, as `dsh auth` does.
 
         :param name: A route, or a key's name.
         :param secret: Without one, the stored key is removed.
         """
         params: Json = {"name": name, "secret": secret}
-        return cast("types.CredentialSetResult", self._invoke("credential/set", params))
+        return cast("_types.CredentialSetResult", self._invoke("credential/set", params))
 
-    def start_demo(self, *, pace_ms: int | None = None) -> types.SessionState:
+    def start_demo(self, *, pace_ms: int | None = None) -> _types.SessionState:
         """Plays `dsh demo` in a new session.
 
         :param pace_ms: A pause before each part of a reply.
         """
         params: Json = {"paceMs": pace_ms}
-        return cast("types.SessionState", self._invoke("demo/start", params))
+        return cast("_types.SessionState", self._invoke("demo/start", params))
 
-    def complete_file(self, cwd: StrPath, text: str) -> types.FileCompleteResult:
+    def complete_file(self, cwd: StrPath, text: str) -> _types.FileCompleteResult:
         """The files of a workspace whose paths hold these letters, in this order."""
         params: Json = {"cwd": cwd, "text": text}
-        return cast("types.FileCompleteResult", self._invoke("file/complete", params))
+        return cast("_types.FileCompleteResult", self._invoke("file/complete", params))
 
-    def complete_folder(self, text: str) -> types.FolderCompleteResult:
+    def complete_folder(self, text: str) -> _types.FolderCompleteResult:
         """The folders whose paths start with this text."""
         params: Json = {"text": text}
-        return cast("types.FolderCompleteResult", self._invoke("folder/complete", params))
+        return cast("_types.FolderCompleteResult", self._invoke("folder/complete", params))
 
-    def list_models(self, *, providers: list[str] | None = None) -> types.ModelListResult:
+    def list_models(self, *, providers: list[str] | None = None) -> _types.ModelListResult:
         """Asks each route that has its key which models it serves.
 
         :param providers: By default, all.
         """
         params: Json = {"providers": providers}
-        return cast("types.ModelListResult", self._invoke("model/list", params))
+        return cast("_types.ModelListResult", self._invoke("model/list", params))
 
     def configure_plugin(self, row: str, path: list[str], *, value: Any | None = None) -> None:
         """Checks and stores one key of a row's config.
@@ -77,25 +77,25 @@ class ClientMethods:
         params: Json = {"row": row, "path": path, "value": value}
         self._invoke("plugin/configure", params)
 
-    def list_plugins(self) -> types.PluginListResult:
+    def list_plugins(self) -> _types.PluginListResult:
         """Every row of the profile, each after its group."""
         params: Json = {}
-        return cast("types.PluginListResult", self._invoke("plugin/list", params))
+        return cast("_types.PluginListResult", self._invoke("plugin/list", params))
 
     def switch_plugin(self, row: str, disabled: bool) -> None:
         """Turns an optional row on or off, from the next start."""
         params: Json = {"row": row, "disabled": disabled}
         self._invoke("plugin/switch", params)
 
-    def list_presets(self) -> types.PresetListResult:
+    def list_presets(self) -> _types.PresetListResult:
         """The presets that a new session can have."""
         params: Json = {}
-        return cast("types.PresetListResult", self._invoke("preset/list", params))
+        return cast("_types.PresetListResult", self._invoke("preset/list", params))
 
-    def read_preset(self, preset: str) -> types.PresetReadResult:
+    def read_preset(self, preset: str) -> _types.PresetReadResult:
         """A preset's rows."""
         params: Json = {"preset": preset}
-        return cast("types.PresetReadResult", self._invoke("preset/read", params))
+        return cast("_types.PresetReadResult", self._invoke("preset/read", params))
 
     def save_preset(self, preset: str, rows: str) -> None:
         """Writes one of the user's presets. If this process has used it, the change counts from the next start.
@@ -105,17 +105,17 @@ class ClientMethods:
         params: Json = {"preset": preset, "rows": rows}
         self._invoke("preset/save", params)
 
-    def list_providers(self) -> types.ProviderListResult:
+    def list_providers(self) -> _types.ProviderListResult:
         """The routes, and whether each has its key."""
         params: Json = {}
-        return cast("types.ProviderListResult", self._invoke("provider/list", params))
+        return cast("_types.ProviderListResult", self._invoke("provider/list", params))
 
-    def describe(self) -> types.RpcDescribeResult:
+    def describe(self) -> _types.RpcDescribeResult:
         """This reference, as JSON Schemas."""
         params: Json = {}
-        return cast("types.RpcDescribeResult", self._invoke("rpc/describe", params))
+        return cast("_types.RpcDescribeResult", self._invoke("rpc/describe", params))
 
-    def add_rule(self, cwd: StrPath, where: str, rule: str, *, of_session: str | None = None) -> types.RuleAddResult:
+    def add_rule(self, cwd: StrPath, where: str, rule: str, *, of_session: str | None = None) -> _types.RuleAddResult:
         """Adds a permission rule.
 
         :param where: `user`, `project` or `session`.
@@ -123,15 +123,15 @@ class ClientMethods:
         :param of_session: An open session, whose own rules count too.
         """
         params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
-        return cast("types.RuleAddResult", self._invoke("rule/add", params))
+        return cast("_types.RuleAddResult", self._invoke("rule/add", params))
 
-    def list_rules(self, cwd: StrPath, *, of_session: str | None = None) -> types.RuleListResult:
+    def list_rules(self, cwd: StrPath, *, of_session: str | None = None) -> _types.RuleListResult:
         """The permission rules for a workspace, remembered approvals among them.
 
         :param of_session: An open session, whose own rules count too.
         """
         params: Json = {"cwd": cwd, "ofSession": of_session}
-        return cast("types.RuleListResult", self._invoke("rule/list", params))
+        return cast("_types.RuleListResult", self._invoke("rule/list", params))
 
     def remove_rule(
         self,
@@ -140,7 +140,7 @@ class ClientMethods:
         rule: str,
         *,
         of_session: str | None = None,
-    ) -> types.RuleRemoveResult:
+    ) -> _types.RuleRemoveResult:
         """Removes a permission rule.
 
         :param where: `user`, `project` or `session`.
@@ -148,12 +148,12 @@ class ClientMethods:
         :param of_session: An open session, whose own rules count too.
         """
         params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
-        return cast("types.RuleRemoveResult", self._invoke("rule/remove", params))
+        return cast("_types.RuleRemoveResult", self._invoke("rule/remove", params))
 
-    def describe_screen(self) -> types.ScreenDescribeResult:
+    def describe_screen(self) -> _types.ScreenDescribeResult:
         """What a front end needs to know before it draws anything."""
         params: Json = {}
-        return cast("types.ScreenDescribeResult", self._invoke("screen/describe", params))
+        return cast("_types.ScreenDescribeResult", self._invoke("screen/describe", params))
 
     def create_session(
         self,
@@ -163,9 +163,9 @@ class ClientMethods:
         preset: str | None = None,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
@@ -208,7 +208,7 @@ class ClientMethods:
         subagents: bool | None = None,
         offset: int | None = None,
         limit: int | None = None,
-    ) -> types.SessionListResult:
+    ) -> _types.SessionListResult:
         """The stored sessions, newest first.
 
         :param cwd: Only those of this workspace.
@@ -216,12 +216,12 @@ class ClientMethods:
         :param subagents: Include the sessions of subagents.
         """
         params: Json = {"cwd": cwd, "search": search, "subagents": subagents, "offset": offset, "limit": limit}
-        return cast("types.SessionListResult", self._invoke("session/list", params))
+        return cast("_types.SessionListResult", self._invoke("session/list", params))
 
-    def preview_session(self, *, cwd: StrPath | None = None, preset: str | None = None) -> types.SessionPreviewResult:
+    def preview_session(self, *, cwd: StrPath | None = None, preset: str | None = None) -> _types.SessionPreviewResult:
         """What a new session would start with. None is kept."""
         params: Json = {"cwd": cwd, "preset": preset}
-        return cast("types.SessionPreviewResult", self._invoke("session/preview", params))
+        return cast("_types.SessionPreviewResult", self._invoke("session/preview", params))
 
     def resume_session(
         self,
@@ -229,9 +229,9 @@ class ClientMethods:
         *,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
@@ -266,10 +266,10 @@ class SessionMethods:
     def _invoke(self, method: str, params: Json) -> Any:
         raise NotImplementedError
 
-    def list_commands(self) -> types.CommandListResult:
+    def list_commands(self) -> _types.CommandListResult:
         """The slash commands of a session."""
         params: Json = {}
-        return cast("types.CommandListResult", self._invoke("command/list", params))
+        return cast("_types.CommandListResult", self._invoke("command/list", params))
 
     def run_command(self, line: str, *, run_id: str | None = None) -> Result:
         """Runs a slash command, and answers when any work that it began has ended.
@@ -294,10 +294,10 @@ class SessionMethods:
         params: Json = {"keepQueue": keep_queue, "runId": run_id}
         self._invoke("session/cancel", params)
 
-    def checkpoints(self) -> types.SessionCheckpointsResult:
+    def checkpoints(self) -> _types.SessionCheckpointsResult:
         """The turns that a session can be rewound to."""
         params: Json = {}
-        return cast("types.SessionCheckpointsResult", self._invoke("session/checkpoints", params))
+        return cast("_types.SessionCheckpointsResult", self._invoke("session/checkpoints", params))
 
     def close(self) -> None:
         """Ends its turn and its processes, and frees its memory. It can be resumed."""
@@ -309,14 +309,14 @@ class SessionMethods:
         *,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
-    ) -> types.SessionState:
+    ) -> _types.SessionState:
         """Changes what is given, from the next step on.
 
         :param model: Without a provider, it may be `ROUTE/ID`.
@@ -338,34 +338,34 @@ class SessionMethods:
             "instructions": instructions,
             "tools": tools,
         }
-        return cast("types.SessionState", self._invoke("session/configure", params))
+        return cast("_types.SessionState", self._invoke("session/configure", params))
 
     def delete(self) -> None:
         """Closes the session, and removes it for good."""
         params: Json = {}
         self._invoke("session/delete", params)
 
-    def diff(self, *, turn: int | None = None) -> types.SessionDiffResult:
+    def diff(self, *, turn: int | None = None) -> _types.SessionDiffResult:
         """What a turn, or the whole session, changed in the workspace.
 
         :param turn: By default, all.
         """
         params: Json = {"turn": turn}
-        return cast("types.SessionDiffResult", self._invoke("session/diff", params))
+        return cast("_types.SessionDiffResult", self._invoke("session/diff", params))
 
-    def export(self, *, from_seq: int | None = None) -> types.SessionExportResult:
+    def export(self, *, from_seq: int | None = None) -> _types.SessionExportResult:
         """A piece of the log, as `dsh sessions export` prints it."""
         params: Json = {"fromSeq": from_seq}
-        return cast("types.SessionExportResult", self._invoke("session/export", params))
+        return cast("_types.SessionExportResult", self._invoke("session/export", params))
 
     def fork(
         self,
         *,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
@@ -400,10 +400,10 @@ class SessionMethods:
         }
         return cast("Session", self._invoke("session/fork", params))
 
-    def get(self) -> types.SessionState:
+    def get(self) -> _types.SessionState:
         """The session as it is now."""
         params: Json = {}
-        return cast("types.SessionState", self._invoke("session/get", params))
+        return cast("_types.SessionState", self._invoke("session/get", params))
 
     def history(
         self,
@@ -412,9 +412,9 @@ class SessionMethods:
         before_seq: int | None = None,
         newest: bool | None = None,
         limit: int | None = None,
-        events: types.EventDetail | None = None,
+        events: _types.EventDetail | None = None,
         types: list[str] | None = None,
-    ) -> types.SessionHistoryResult:
+    ) -> _types.SessionHistoryResult:
         """One page of a session's events. It opens nothing, so any session can be read.
 
         :param from_seq: The start of the range.
@@ -432,32 +432,32 @@ class SessionMethods:
             "events": events,
             "types": types,
         }
-        return cast("types.SessionHistoryResult", self._invoke("session/history", params))
+        return cast("_types.SessionHistoryResult", self._invoke("session/history", params))
 
-    def stop_job(self, job_id: str) -> types.SessionJobStopResult:
+    def stop_job(self, job_id: str) -> _types.SessionJobStopResult:
         """Asks a background job to end."""
         params: Json = {"jobId": job_id}
-        return cast("types.SessionJobStopResult", self._invoke("session/job/stop", params))
+        return cast("_types.SessionJobStopResult", self._invoke("session/job/stop", params))
 
-    def overview(self) -> types.SessionOverviewResult:
+    def overview(self) -> _types.SessionOverviewResult:
         """Its to-dos, goal, jobs and use of the context. It opens nothing."""
         params: Json = {}
-        return cast("types.SessionOverviewResult", self._invoke("session/overview", params))
+        return cast("_types.SessionOverviewResult", self._invoke("session/overview", params))
 
-    def prompt(self, content_blocks: Prompt) -> types.SessionPromptResult:
+    def prompt(self, content_blocks: Prompt) -> _types.SessionPromptResult:
         """Queues a message for a turn of its own, and answers at once. An unknown id makes a session."""
         params: Json = {"contentBlocks": content_blocks}
-        return cast("types.SessionPromptResult", self._invoke("session/prompt", params))
+        return cast("_types.SessionPromptResult", self._invoke("session/prompt", params))
 
-    def query(self, content_blocks: Prompt) -> types.SessionQueryResult:
+    def query(self, content_blocks: Prompt) -> _types.SessionQueryResult:
         """For what a person typed: runs it if it is a slash command, and otherwise is `session/prompt`."""
         params: Json = {"contentBlocks": content_blocks}
-        return cast("types.SessionQueryResult", self._invoke("session/query", params))
+        return cast("_types.SessionQueryResult", self._invoke("session/query", params))
 
-    def list_queued(self) -> types.SessionQueueListResult:
+    def list_queued(self) -> _types.SessionQueueListResult:
         """The messages that the model does not have yet."""
         params: Json = {}
-        return cast("types.SessionQueueListResult", self._invoke("session/queue/list", params))
+        return cast("_types.SessionQueueListResult", self._invoke("session/queue/list", params))
 
     def remove_queued(self, message_id: str) -> None:
         """Discards a waiting message."""
@@ -485,15 +485,15 @@ class SessionMethods:
         }
         self._invoke("session/queue/update", params)
 
-    def rename(self, title: str) -> types.SessionRenameResult:
+    def rename(self, title: str) -> _types.SessionRenameResult:
         """Sets the title. A closed session stays closed."""
         params: Json = {"title": title}
-        return cast("types.SessionRenameResult", self._invoke("session/rename", params))
+        return cast("_types.SessionRenameResult", self._invoke("session/rename", params))
 
-    def read_request(self, turn: int, step: int) -> types.SessionRequestReadResult:
+    def read_request(self, turn: int, step: int) -> _types.SessionRequestReadResult:
         """What the model was given at one step, before any protocol's encoding."""
         params: Json = {"turn": turn, "step": step}
-        return cast("types.SessionRequestReadResult", self._invoke("session/request/read", params))
+        return cast("_types.SessionRequestReadResult", self._invoke("session/request/read", params))
 
     def rewind(
         self,
@@ -502,7 +502,7 @@ class SessionMethods:
         restore: Literal["both", "files", "conversation"] | None = None,
         undo: bool | None = None,
         preview_id: str | None = None,
-    ) -> types.SessionRewindResult:
+    ) -> _types.SessionRewindResult:
         """Restores the files, the conversation or both, or undoes that.
 
         :param turn: Go back to just before this turn. By default, the last.
@@ -510,7 +510,7 @@ class SessionMethods:
         :param preview_id: Fail with PREVIEW_STALE unless it would still do as that preview said.
         """
         params: Json = {"turn": turn, "restore": restore, "undo": undo, "previewId": preview_id}
-        return cast("types.SessionRewindResult", self._invoke("session/rewind", params))
+        return cast("_types.SessionRewindResult", self._invoke("session/rewind", params))
 
     def preview_rewind(
         self,
@@ -518,39 +518,39 @@ class SessionMethods:
         turn: int | None = None,
         restore: Literal["both", "files", "conversation"] | None = None,
         undo: bool | None = None,
-    ) -> types.SessionRewindPreviewResult:
+    ) -> _types.SessionRewindPreviewResult:
         """Says what `session/rewind` would do, and changes nothing.
 
         :param turn: Go back to just before this turn. By default, the last.
         :param undo: Take back the latest rewind instead.
         """
         params: Json = {"turn": turn, "restore": restore, "undo": undo}
-        return cast("types.SessionRewindPreviewResult", self._invoke("session/rewind/preview", params))
+        return cast("_types.SessionRewindPreviewResult", self._invoke("session/rewind/preview", params))
 
-    def stats(self) -> types.SessionStatsResult:
+    def stats(self) -> _types.SessionStatsResult:
         """Its tokens, speed and cost. It opens nothing."""
         params: Json = {}
-        return cast("types.SessionStatsResult", self._invoke("session/stats", params))
+        return cast("_types.SessionStatsResult", self._invoke("session/stats", params))
 
-    def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
+    def steer(self, content_blocks: Prompt) -> _types.SessionSteerResult:
         """Adds a message to the running turn's next step, or else starts a turn."""
         params: Json = {"contentBlocks": content_blocks}
-        return cast("types.SessionSteerResult", self._invoke("session/steer", params))
+        return cast("_types.SessionSteerResult", self._invoke("session/steer", params))
 
     def wait(self) -> None:
         """Answers when the agent is idle."""
         params: Json = {}
         self._invoke("session/wait", params)
 
-    def get_working_directory(self) -> types.SessionWorkingDirectoryGetResult:
+    def get_working_directory(self) -> _types.SessionWorkingDirectoryGetResult:
         """The workspace. An unknown id makes a session."""
         params: Json = {}
-        return cast("types.SessionWorkingDirectoryGetResult", self._invoke("session/working-directory/get", params))
+        return cast("_types.SessionWorkingDirectoryGetResult", self._invoke("session/working-directory/get", params))
 
-    def list_subagents(self) -> types.SubagentListResult:
+    def list_subagents(self) -> _types.SubagentListResult:
         """The whole tree of subagents under a session. It opens nothing."""
         params: Json = {}
-        return cast("types.SubagentListResult", self._invoke("subagent/list", params))
+        return cast("_types.SubagentListResult", self._invoke("subagent/list", params))
 
 
 class AsyncClientMethods:
@@ -562,50 +562,50 @@ class AsyncClientMethods:
         params: Json = {}
         await self._invoke("activity/watch", params)
 
-    async def list_archives(self) -> types.ArchiveListResult:
+    async def list_archives(self) -> _types.ArchiveListResult:
         """The sessions that are marked as put away."""
         params: Json = {}
-        return cast("types.ArchiveListResult", await self._invoke("archive/list", params))
+        return cast("_types.ArchiveListResult", await self._invoke("archive/list", params))
 
-    async def read_attachment(self, attachment_id: str) -> types.AttachmentReadResult:
+    async def read_attachment(self, attachment_id: str) -> _types.AttachmentReadResult:
         """The bytes of an image that an event names."""
         params: Json = {"attachmentId": attachment_id}
-        return cast("types.AttachmentReadResult", await self._invoke("attachment/read", params))
+        return cast("_types.AttachmentReadResult", await self._invoke("attachment/read", params))
 
-    async def set_credential(self, name: str, *, secret: str | None = None) -> types.CredentialSetResult:
+    async def set_credential(self, name: str, *, secret: str | None = None) -> _types.CredentialSetResult:
         """Stores or removes a key, as `dsh auth` does.
 
         :param name: A route, or a key's name.
         :param secret: Without one, the stored key is removed.
         """
         params: Json = {"name": name, "secret": secret}
-        return cast("types.CredentialSetResult", await self._invoke("credential/set", params))
+        return cast("_types.CredentialSetResult", await self._invoke("credential/set", params))
 
-    async def start_demo(self, *, pace_ms: int | None = None) -> types.SessionState:
+    async def start_demo(self, *, pace_ms: int | None = None) -> _types.SessionState:
         """Plays `dsh demo` in a new session.
 
         :param pace_ms: A pause before each part of a reply.
         """
         params: Json = {"paceMs": pace_ms}
-        return cast("types.SessionState", await self._invoke("demo/start", params))
+        return cast("_types.SessionState", await self._invoke("demo/start", params))
 
-    async def complete_file(self, cwd: StrPath, text: str) -> types.FileCompleteResult:
+    async def complete_file(self, cwd: StrPath, text: str) -> _types.FileCompleteResult:
         """The files of a workspace whose paths hold these letters, in this order."""
         params: Json = {"cwd": cwd, "text": text}
-        return cast("types.FileCompleteResult", await self._invoke("file/complete", params))
+        return cast("_types.FileCompleteResult", await self._invoke("file/complete", params))
 
-    async def complete_folder(self, text: str) -> types.FolderCompleteResult:
+    async def complete_folder(self, text: str) -> _types.FolderCompleteResult:
         """The folders whose paths start with this text."""
         params: Json = {"text": text}
-        return cast("types.FolderCompleteResult", await self._invoke("folder/complete", params))
+        return cast("_types.FolderCompleteResult", await self._invoke("folder/complete", params))
 
-    async def list_models(self, *, providers: list[str] | None = None) -> types.ModelListResult:
+    async def list_models(self, *, providers: list[str] | None = None) -> _types.ModelListResult:
         """Asks each route that has its key which models it serves.
 
         :param providers: By default, all.
         """
         params: Json = {"providers": providers}
-        return cast("types.ModelListResult", await self._invoke("model/list", params))
+        return cast("_types.ModelListResult", await self._invoke("model/list", params))
 
     async def configure_plugin(self, row: str, path: list[str], *, value: Any | None = None) -> None:
         """Checks and stores one key of a row's config.
@@ -616,25 +616,25 @@ class AsyncClientMethods:
         params: Json = {"row": row, "path": path, "value": value}
         await self._invoke("plugin/configure", params)
 
-    async def list_plugins(self) -> types.PluginListResult:
+    async def list_plugins(self) -> _types.PluginListResult:
         """Every row of the profile, each after its group."""
         params: Json = {}
-        return cast("types.PluginListResult", await self._invoke("plugin/list", params))
+        return cast("_types.PluginListResult", await self._invoke("plugin/list", params))
 
     async def switch_plugin(self, row: str, disabled: bool) -> None:
         """Turns an optional row on or off, from the next start."""
         params: Json = {"row": row, "disabled": disabled}
         await self._invoke("plugin/switch", params)
 
-    async def list_presets(self) -> types.PresetListResult:
+    async def list_presets(self) -> _types.PresetListResult:
         """The presets that a new session can have."""
         params: Json = {}
-        return cast("types.PresetListResult", await self._invoke("preset/list", params))
+        return cast("_types.PresetListResult", await self._invoke("preset/list", params))
 
-    async def read_preset(self, preset: str) -> types.PresetReadResult:
+    async def read_preset(self, preset: str) -> _types.PresetReadResult:
         """A preset's rows."""
         params: Json = {"preset": preset}
-        return cast("types.PresetReadResult", await self._invoke("preset/read", params))
+        return cast("_types.PresetReadResult", await self._invoke("preset/read", params))
 
     async def save_preset(self, preset: str, rows: str) -> None:
         """Writes one of the user's presets. If this process has used it, the change counts from the next start.
@@ -644,15 +644,15 @@ class AsyncClientMethods:
         params: Json = {"preset": preset, "rows": rows}
         await self._invoke("preset/save", params)
 
-    async def list_providers(self) -> types.ProviderListResult:
+    async def list_providers(self) -> _types.ProviderListResult:
         """The routes, and whether each has its key."""
         params: Json = {}
-        return cast("types.ProviderListResult", await self._invoke("provider/list", params))
+        return cast("_types.ProviderListResult", await self._invoke("provider/list", params))
 
-    async def describe(self) -> types.RpcDescribeResult:
+    async def describe(self) -> _types.RpcDescribeResult:
         """This reference, as JSON Schemas."""
         params: Json = {}
-        return cast("types.RpcDescribeResult", await self._invoke("rpc/describe", params))
+        return cast("_types.RpcDescribeResult", await self._invoke("rpc/describe", params))
 
     async def add_rule(
         self,
@@ -661,7 +661,7 @@ class AsyncClientMethods:
         rule: str,
         *,
         of_session: str | None = None,
-    ) -> types.RuleAddResult:
+    ) -> _types.RuleAddResult:
         """Adds a permission rule.
 
         :param where: `user`, `project` or `session`.
@@ -669,15 +669,15 @@ class AsyncClientMethods:
         :param of_session: An open session, whose own rules count too.
         """
         params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
-        return cast("types.RuleAddResult", await self._invoke("rule/add", params))
+        return cast("_types.RuleAddResult", await self._invoke("rule/add", params))
 
-    async def list_rules(self, cwd: StrPath, *, of_session: str | None = None) -> types.RuleListResult:
+    async def list_rules(self, cwd: StrPath, *, of_session: str | None = None) -> _types.RuleListResult:
         """The permission rules for a workspace, remembered approvals among them.
 
         :param of_session: An open session, whose own rules count too.
         """
         params: Json = {"cwd": cwd, "ofSession": of_session}
-        return cast("types.RuleListResult", await self._invoke("rule/list", params))
+        return cast("_types.RuleListResult", await self._invoke("rule/list", params))
 
     async def remove_rule(
         self,
@@ -686,7 +686,7 @@ class AsyncClientMethods:
         rule: str,
         *,
         of_session: str | None = None,
-    ) -> types.RuleRemoveResult:
+    ) -> _types.RuleRemoveResult:
         """Removes a permission rule.
 
         :param where: `user`, `project` or `session`.
@@ -694,12 +694,12 @@ class AsyncClientMethods:
         :param of_session: An open session, whose own rules count too.
         """
         params: Json = {"cwd": cwd, "where": where, "rule": rule, "ofSession": of_session}
-        return cast("types.RuleRemoveResult", await self._invoke("rule/remove", params))
+        return cast("_types.RuleRemoveResult", await self._invoke("rule/remove", params))
 
-    async def describe_screen(self) -> types.ScreenDescribeResult:
+    async def describe_screen(self) -> _types.ScreenDescribeResult:
         """What a front end needs to know before it draws anything."""
         params: Json = {}
-        return cast("types.ScreenDescribeResult", await self._invoke("screen/describe", params))
+        return cast("_types.ScreenDescribeResult", await self._invoke("screen/describe", params))
 
     async def create_session(
         self,
@@ -709,9 +709,9 @@ class AsyncClientMethods:
         preset: str | None = None,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
@@ -754,7 +754,7 @@ class AsyncClientMethods:
         subagents: bool | None = None,
         offset: int | None = None,
         limit: int | None = None,
-    ) -> types.SessionListResult:
+    ) -> _types.SessionListResult:
         """The stored sessions, newest first.
 
         :param cwd: Only those of this workspace.
@@ -762,17 +762,17 @@ class AsyncClientMethods:
         :param subagents: Include the sessions of subagents.
         """
         params: Json = {"cwd": cwd, "search": search, "subagents": subagents, "offset": offset, "limit": limit}
-        return cast("types.SessionListResult", await self._invoke("session/list", params))
+        return cast("_types.SessionListResult", await self._invoke("session/list", params))
 
     async def preview_session(
         self,
         *,
         cwd: StrPath | None = None,
         preset: str | None = None,
-    ) -> types.SessionPreviewResult:
+    ) -> _types.SessionPreviewResult:
         """What a new session would start with. None is kept."""
         params: Json = {"cwd": cwd, "preset": preset}
-        return cast("types.SessionPreviewResult", await self._invoke("session/preview", params))
+        return cast("_types.SessionPreviewResult", await self._invoke("session/preview", params))
 
     async def resume_session(
         self,
@@ -780,9 +780,9 @@ class AsyncClientMethods:
         *,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
@@ -817,10 +817,10 @@ class AsyncSessionMethods:
     async def _invoke(self, method: str, params: Json) -> Any:
         raise NotImplementedError
 
-    async def list_commands(self) -> types.CommandListResult:
+    async def list_commands(self) -> _types.CommandListResult:
         """The slash commands of a session."""
         params: Json = {}
-        return cast("types.CommandListResult", await self._invoke("command/list", params))
+        return cast("_types.CommandListResult", await self._invoke("command/list", params))
 
     async def run_command(self, line: str, *, run_id: str | None = None) -> Result:
         """Runs a slash command, and answers when any work that it began has ended.
@@ -845,10 +845,10 @@ class AsyncSessionMethods:
         params: Json = {"keepQueue": keep_queue, "runId": run_id}
         await self._invoke("session/cancel", params)
 
-    async def checkpoints(self) -> types.SessionCheckpointsResult:
+    async def checkpoints(self) -> _types.SessionCheckpointsResult:
         """The turns that a session can be rewound to."""
         params: Json = {}
-        return cast("types.SessionCheckpointsResult", await self._invoke("session/checkpoints", params))
+        return cast("_types.SessionCheckpointsResult", await self._invoke("session/checkpoints", params))
 
     async def close(self) -> None:
         """Ends its turn and its processes, and frees its memory. It can be resumed."""
@@ -860,14 +860,14 @@ class AsyncSessionMethods:
         *,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
         tools: Sequence[ToolLike] | None = None,
-    ) -> types.SessionState:
+    ) -> _types.SessionState:
         """Changes what is given, from the next step on.
 
         :param model: Without a provider, it may be `ROUTE/ID`.
@@ -889,34 +889,34 @@ class AsyncSessionMethods:
             "instructions": instructions,
             "tools": tools,
         }
-        return cast("types.SessionState", await self._invoke("session/configure", params))
+        return cast("_types.SessionState", await self._invoke("session/configure", params))
 
     async def delete(self) -> None:
         """Closes the session, and removes it for good."""
         params: Json = {}
         await self._invoke("session/delete", params)
 
-    async def diff(self, *, turn: int | None = None) -> types.SessionDiffResult:
+    async def diff(self, *, turn: int | None = None) -> _types.SessionDiffResult:
         """What a turn, or the whole session, changed in the workspace.
 
         :param turn: By default, all.
         """
         params: Json = {"turn": turn}
-        return cast("types.SessionDiffResult", await self._invoke("session/diff", params))
+        return cast("_types.SessionDiffResult", await self._invoke("session/diff", params))
 
-    async def export(self, *, from_seq: int | None = None) -> types.SessionExportResult:
+    async def export(self, *, from_seq: int | None = None) -> _types.SessionExportResult:
         """A piece of the log, as `dsh sessions export` prints it."""
         params: Json = {"fromSeq": from_seq}
-        return cast("types.SessionExportResult", await self._invoke("session/export", params))
+        return cast("_types.SessionExportResult", await self._invoke("session/export", params))
 
     async def fork(
         self,
         *,
         provider: str | None = None,
         model: str | None = None,
-        reasoning_effort: types.Effort | None = None,
+        reasoning_effort: _types.Effort | None = None,
         max_tokens: int | None = None,
-        permission_mode: types.PermissionMode | None = None,
+        permission_mode: _types.PermissionMode | None = None,
         permission_preset: str | None = None,
         plan: bool | None = None,
         instructions: str | None = None,
@@ -951,10 +951,10 @@ class AsyncSessionMethods:
         }
         return cast("AsyncSession", await self._invoke("session/fork", params))
 
-    async def get(self) -> types.SessionState:
+    async def get(self) -> _types.SessionState:
         """The session as it is now."""
         params: Json = {}
-        return cast("types.SessionState", await self._invoke("session/get", params))
+        return cast("_types.SessionState", await self._invoke("session/get", params))
 
     async def history(
         self,
@@ -963,9 +963,9 @@ class AsyncSessionMethods:
         before_seq: int | None = None,
         newest: bool | None = None,
         limit: int | None = None,
-        events: types.EventDetail | None = None,
+        events: _types.EventDetail | None = None,
         types: list[str] | None = None,
-    ) -> types.SessionHistoryResult:
+    ) -> _types.SessionHistoryResult:
         """One page of a session's events. It opens nothing, so any session can be read.
 
         :param from_seq: The start of the range.
@@ -983,32 +983,32 @@ class AsyncSessionMethods:
             "events": events,
             "types": types,
         }
-        return cast("types.SessionHistoryResult", await self._invoke("session/history", params))
+        return cast("_types.SessionHistoryResult", await self._invoke("session/history", params))
 
-    async def stop_job(self, job_id: str) -> types.SessionJobStopResult:
+    async def stop_job(self, job_id: str) -> _types.SessionJobStopResult:
         """Asks a background job to end."""
         params: Json = {"jobId": job_id}
-        return cast("types.SessionJobStopResult", await self._invoke("session/job/stop", params))
+        return cast("_types.SessionJobStopResult", await self._invoke("session/job/stop", params))
 
-    async def overview(self) -> types.SessionOverviewResult:
+    async def overview(self) -> _types.SessionOverviewResult:
         """Its to-dos, goal, jobs and use of the context. It opens nothing."""
         params: Json = {}
-        return cast("types.SessionOverviewResult", await self._invoke("session/overview", params))
+        return cast("_types.SessionOverviewResult", await self._invoke("session/overview", params))
 
-    async def prompt(self, content_blocks: Prompt) -> types.SessionPromptResult:
+    async def prompt(self, content_blocks: Prompt) -> _types.SessionPromptResult:
         """Queues a message for a turn of its own, and answers at once. An unknown id makes a session."""
         params: Json = {"contentBlocks": content_blocks}
-        return cast("types.SessionPromptResult", await self._invoke("session/prompt", params))
+        return cast("_types.SessionPromptResult", await self._invoke("session/prompt", params))
 
-    async def query(self, content_blocks: Prompt) -> types.SessionQueryResult:
+    async def query(self, content_blocks: Prompt) -> _types.SessionQueryResult:
         """For what a person typed: runs it if it is a slash command, and otherwise is `session/prompt`."""
         params: Json = {"contentBlocks": content_blocks}
-        return cast("types.SessionQueryResult", await self._invoke("session/query", params))
+        return cast("_types.SessionQueryResult", await self._invoke("session/query", params))
 
-    async def list_queued(self) -> types.SessionQueueListResult:
+    async def list_queued(self) -> _types.SessionQueueListResult:
         """The messages that the model does not have yet."""
         params: Json = {}
-        return cast("types.SessionQueueListResult", await self._invoke("session/queue/list", params))
+        return cast("_types.SessionQueueListResult", await self._invoke("session/queue/list", params))
 
     async def remove_queued(self, message_id: str) -> None:
         """Discards a waiting message."""
@@ -1036,15 +1036,15 @@ class AsyncSessionMethods:
         }
         await self._invoke("session/queue/update", params)
 
-    async def rename(self, title: str) -> types.SessionRenameResult:
+    async def rename(self, title: str) -> _types.SessionRenameResult:
         """Sets the title. A closed session stays closed."""
         params: Json = {"title": title}
-        return cast("types.SessionRenameResult", await self._invoke("session/rename", params))
+        return cast("_types.SessionRenameResult", await self._invoke("session/rename", params))
 
-    async def read_request(self, turn: int, step: int) -> types.SessionRequestReadResult:
+    async def read_request(self, turn: int, step: int) -> _types.SessionRequestReadResult:
         """What the model was given at one step, before any protocol's encoding."""
         params: Json = {"turn": turn, "step": step}
-        return cast("types.SessionRequestReadResult", await self._invoke("session/request/read", params))
+        return cast("_types.SessionRequestReadResult", await self._invoke("session/request/read", params))
 
     async def rewind(
         self,
@@ -1053,7 +1053,7 @@ class AsyncSessionMethods:
         restore: Literal["both", "files", "conversation"] | None = None,
         undo: bool | None = None,
         preview_id: str | None = None,
-    ) -> types.SessionRewindResult:
+    ) -> _types.SessionRewindResult:
         """Restores the files, the conversation or both, or undoes that.
 
         :param turn: Go back to just before this turn. By default, the last.
@@ -1061,7 +1061,7 @@ class AsyncSessionMethods:
         :param preview_id: Fail with PREVIEW_STALE unless it would still do as that preview said.
         """
         params: Json = {"turn": turn, "restore": restore, "undo": undo, "previewId": preview_id}
-        return cast("types.SessionRewindResult", await self._invoke("session/rewind", params))
+        return cast("_types.SessionRewindResult", await self._invoke("session/rewind", params))
 
     async def preview_rewind(
         self,
@@ -1069,39 +1069,39 @@ class AsyncSessionMethods:
         turn: int | None = None,
         restore: Literal["both", "files", "conversation"] | None = None,
         undo: bool | None = None,
-    ) -> types.SessionRewindPreviewResult:
+    ) -> _types.SessionRewindPreviewResult:
         """Says what `session/rewind` would do, and changes nothing.
 
         :param turn: Go back to just before this turn. By default, the last.
         :param undo: Take back the latest rewind instead.
         """
         params: Json = {"turn": turn, "restore": restore, "undo": undo}
-        return cast("types.SessionRewindPreviewResult", await self._invoke("session/rewind/preview", params))
+        return cast("_types.SessionRewindPreviewResult", await self._invoke("session/rewind/preview", params))
 
-    async def stats(self) -> types.SessionStatsResult:
+    async def stats(self) -> _types.SessionStatsResult:
         """Its tokens, speed and cost. It opens nothing."""
         params: Json = {}
-        return cast("types.SessionStatsResult", await self._invoke("session/stats", params))
+        return cast("_types.SessionStatsResult", await self._invoke("session/stats", params))
 
-    async def steer(self, content_blocks: Prompt) -> types.SessionSteerResult:
+    async def steer(self, content_blocks: Prompt) -> _types.SessionSteerResult:
         """Adds a message to the running turn's next step, or else starts a turn."""
         params: Json = {"contentBlocks": content_blocks}
-        return cast("types.SessionSteerResult", await self._invoke("session/steer", params))
+        return cast("_types.SessionSteerResult", await self._invoke("session/steer", params))
 
     async def wait(self) -> None:
         """Answers when the agent is idle."""
         params: Json = {}
         await self._invoke("session/wait", params)
 
-    async def get_working_directory(self) -> types.SessionWorkingDirectoryGetResult:
+    async def get_working_directory(self) -> _types.SessionWorkingDirectoryGetResult:
         """The workspace. An unknown id makes a session."""
         params: Json = {}
         return cast(
-            "types.SessionWorkingDirectoryGetResult",
+            "_types.SessionWorkingDirectoryGetResult",
             await self._invoke("session/working-directory/get", params),
         )
 
-    async def list_subagents(self) -> types.SubagentListResult:
+    async def list_subagents(self) -> _types.SubagentListResult:
         """The whole tree of subagents under a session. It opens nothing."""
         params: Json = {}
-        return cast("types.SubagentListResult", await self._invoke("subagent/list", params))
+        return cast("_types.SubagentListResult", await self._invoke("subagent/list", params))

@@ -170,5 +170,5 @@
         - { id: tool-subagent-control, name: tool-subagent-control }
         - { id: tool-subagent-list-agents, name: tool-subagent-control/list-agents }
         - { id: tool-subagent-report, name: tool-subagent-report }
-        - { id: tool-ralph, name: tool-ralph, disabled: true }
+        - { id: tool-ralph, name: tool-ralph }
         - { id: tool-agent-team, name: tool-agent-team, disabled: true }

@@ -349,7 +349,7 @@ def round_report(status, handoff):
 
 
 def test_ralph_passes_only_a_bounded_handoff_from_round_to_round(dsh):
-    dsh.patch({"id": "tool-ralph", "disabled": False, "config": {"maxHandoffChars": 20, "maxRounds": 5}})
+    dsh.patch({"id": "tool-ralph", "config": {"maxHandoffChars": 20, "maxRounds": 5}})
     rounds = [round_report("continue", "x" * 21), round_report("continue", "first"), round_report("continue", "second")]
     main = [call("ralph", objective="[role r]"), call("ralph", objective="[role s]", maxRounds=1)]
     main.append(call("ralph", objective="x", maxRounds=6))

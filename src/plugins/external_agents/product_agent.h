@@ -29,7 +29,7 @@ class ProductAgent : public OutsideAgent {
   virtual Task<> converse(std::string prompt, Stop give_up) = 0;
   virtual Task<> interrupt(Stop give_up) = 0;
   // As `steer`, once the prompt has been sent.
-  virtual Task<bool> add_to_turn(std::string /*text*/, Stop /*stop*/) { return ready(false); }
+  virtual Task<bool> add_to_turn(std::string /*text*/, Stop /*stop*/) { co_return false; }
   // The product's notifications and requests. They come only during `converse`, whose end fires `stop`.
   virtual void hear(std::string_view method, const Json& params) = 0;
   virtual Task<Json> answer(std::string method, Json params, Stop stop) = 0;
@@ -103,11 +103,11 @@ JsonArray as_array(const std::vector<std::string>& words);
 JsonArray text_content(std::string_view text);
 
 template <class Child, class Config>
-Result<> add_product(Context& ctx, SubagentProviders& providers, const Config& config, std::string product) {
+Result<> add_product(Context& ctx, SubagentProviders& providers, const Config& config, const std::string& product) {
   const auto open = [&ctx, &config](ChildLink& link, const Stop& /*stop*/) {
     return ready<std::unique_ptr<OutsideAgent>>(std::make_unique<Child>(ctx, config, link));
   };
-  return providers.add(ctx, config.provider_name, {.open = open, .product = std::move(product)});
+  return providers.add(ctx, config.provider_name, {.open = open, .product = product});
 }
 
 }  // namespace dsh

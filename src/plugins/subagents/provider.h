@@ -66,7 +66,7 @@ class OutsideAgent {
   // cancel. After any other failure the seam closes this, and a later turn opens another with the saved state.
   virtual Task<> run_turn(std::string prompt, Stop stop) = 0;
   // Called during `run_turn`, one at a time. After false or a failure, the text is the prompt of a further `run_turn`.
-  virtual Task<bool> steer(std::string /*text*/, Stop /*stop*/) { return ready(false); }
+  virtual Task<bool> steer(std::string /*text*/, Stop /*stop*/) { co_return false; }
   // Whether the saved state is enough to continue. If not, a child that can be continued stays open while it is idle.
   virtual bool can_reopen() const { return true; }
   // Ends all its processes, and waits for that.

@@ -135,10 +135,10 @@ class Delegator {
 
  private:
   template <class Arguments>
-  Result<> add(std::string description) {
+  Result<> add(const std::string& description) {
     has_offered_ = true;
     offered_ = DSH_TRY(tools_.add(ctx_, Tool<Arguments, Delegated>{.name = config_.tool_name,
-                                                                   .description = std::move(description),
+                                                                   .description = description,
                                                                    .concurrency = Concurrency::parallel,
                                                                    .run = std::bind_front(&Delegator::run, this),
                                                                    .render = render}));

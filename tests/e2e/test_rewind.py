@@ -531,3 +531,10 @@ def test_bad_requests_change_nothing(dsh, args, code):
     assert code in command(dsh, "rewind", "--yes", *args, expect=1).err
     assert "USAGE" in dsh.task("--continue", "/rewind yes", expect=1).err
     assert (dsh.work / "file").exists()
+
+
+@pytest.mark.parametrize("effect", ["ask", "deny"])
+def test_a_turn_whose_calls_were_refused_lacks_no_checkpoint(dsh, effect):
+    dsh.write_home("permissions.yaml", f"- {effect}: {{tool: bash}}")
+    turn(dsh, "touch a")
+    assert not rewind(dsh).get("warnings")

@@ -146,6 +146,12 @@ def test_other_rows_are_patched_for_the_next_start(dsh):
     sdk.finish()
 
 
+def test_a_new_route_can_be_used_at_once(dsh, sdk):
+    sdk.call("plugin/configure", row="llm-pi-ai", path=["providers", "mine"], value={"baseURL": dsh.model.url})
+    sdk.call("session/create", sessionId="s", provider="mine", model="own")
+    assert run(sdk)["finishReason"] == "completed" and dsh.requests[0]["model"] == "own"
+
+
 def test_no_secret_is_listed(dsh):
     route = {"baseURL": "http://me:hunter2@127.0.0.1:9", "headers": {"X-Key": "hunter2"}}
     dsh.write_home("settings.yaml", json.dumps({"llm-pi-ai": {"providers": {"mine": route}}}))

@@ -1,7 +1,7 @@
 """The web app in Chromium: the tree of agents under a session."""
 
 from cast import Cast, delegate
-from harness import bash, say, stream
+from harness import bash, say, stream, wait_for
 from rpc_client import Gate
 
 NAMES, STATES = ".subagent .name", ".subagent .badge"
@@ -38,6 +38,9 @@ def test_the_tree_is_live_and_a_child_opens_like_a_session(dsh, web):
     tab.page.reload()
     tab.page.getByText("Subagents: 0 of 2 running").click()
     tab.expect(STATES, ["completed", "completed"])
+    tab.click("Statistics")
+    assert wait_for(lambda: tab.texts(".tiles dd"))[2] == str(len(dsh.requests))
+    tab.click("Chat")
     tab.page.locator(".tool > .summary").click()
     tab.click("Open the subagent “kid”", "link")
     tab.see("Again.", ".reply")

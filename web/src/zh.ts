@@ -169,7 +169,6 @@ export const zh = {
   "Saved.": "已保存。",
   "Saved. If it has been used, it changes when dsh web is next started.":
     "已保存。如果它已被使用，将在下次启动 dsh web 时生效。",
-  "Saved. It takes effect when dsh web is next started.": "已保存，将在下次启动 dsh web 时生效。",
   Schema: "结构定义",
   "Search sessions": "搜索会话",
   "Search the trajectory": "搜索轨迹",

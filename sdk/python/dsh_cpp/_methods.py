@@ -528,7 +528,7 @@ class SessionMethods:
         return cast("_types.SessionRewindPreviewResult", self._invoke("session/rewind/preview", params))
 
     def stats(self) -> _types.SessionStatsResult:
-        """Its tokens, speed and cost. It opens nothing."""
+        """Its tokens, speed and cost, with its subagents'. It opens nothing."""
         params: Json = {}
         return cast("_types.SessionStatsResult", self._invoke("session/stats", params))
 
@@ -1079,7 +1079,7 @@ class AsyncSessionMethods:
         return cast("_types.SessionRewindPreviewResult", await self._invoke("session/rewind/preview", params))
 
     async def stats(self) -> _types.SessionStatsResult:
-        """Its tokens, speed and cost. It opens nothing."""
+        """Its tokens, speed and cost, with its subagents'. It opens nothing."""
         params: Json = {}
         return cast("_types.SessionStatsResult", await self._invoke("session/stats", params))
 

@@ -453,7 +453,7 @@ export abstract class SessionMethods {
     return this.invoke("session/rewind/preview", { ...options });
   }
 
-  /** Its tokens, speed and cost. It opens nothing. */
+  /** Its tokens, speed and cost, with its subagents'. It opens nothing. */
   stats(): Promise<types.SessionStatsResult> {
     return this.invoke("session/stats", {});
   }

@@ -1656,7 +1656,7 @@ export interface Methods {
   "session/rewind/preview": { params: SessionRewindPreviewParams; result: SessionRewindPreviewResult };
   /** As `session/prompt`, but answers when the message's turn, and any rounds of a goal, have ended. */
   "session/run": { params: SessionRunParams; result: SessionRunResult };
-  /** Its tokens, speed and cost. It opens nothing. */
+  /** Its tokens, speed and cost, with its subagents'. It opens nothing. */
   "session/stats": { params: SessionStatsParams; result: SessionStatsResult };
   /** Adds a message to the running turn's next step, or else starts a turn. */
   "session/steer": { params: SessionSteerParams; result: SessionSteerResult };

@@ -66,6 +66,13 @@ Result<> add_gaps(Store& store, Snapshot snapshot, std::vector<Remark>& remarks)
   return {};
 }
 
+bool was_refused(const SessionEvent& event) {
+  constexpr auto codes =
+      std::to_array<std::string_view>({"APPROVAL_DENIED", "INVALID_ARGS", "TOOL_DENIED", "UNKNOWN_TOOL"});
+  const auto* result = event.as<logged::ToolResult>();
+  return result && result->error && std::ranges::count(codes, result->error->code) > 0;
+}
+
 std::string note_on(const RewindReport& report) {
   std::vector<std::string> names;
   for (const ChangedFile& file : std::span(report.files).first(std::min(report.files.size(), max_named_files)))
@@ -86,6 +93,7 @@ struct Rewind::Turn {
   int64_t started_ms = 0;
   std::string prompt;
   std::vector<std::string> writing_replies;  // Their ids. One is the key of the turn's mark.
+  std::set<std::string> writing_calls;       // Without those that were refused, and so needed no checkpoint.
   std::optional<Mark> mark;
 };
 
@@ -124,7 +132,7 @@ struct Rewind::Timeline {
     std::vector<std::string> unknown;
     for (const Turn& turn : some) {
       if (!turn.mark || !DSH_TRY(is_held(turn))) {
-        if (!turn.writing_replies.empty()) unknown.push_back(std::to_string(turn.number));
+        if (!turn.writing_calls.empty()) unknown.push_back(std::to_string(turn.number));
         continue;
       }
       if (turn.mark->after == 0) {
@@ -161,7 +169,6 @@ ChangedFile ChangedFile::of(const Change& change) {
 Task<Rewind::Timeline> Rewind::read(std::string id) {
   if (Session* live = sessions_.find_live(id)) co_await live->flush(Durability::written);
   Timeline timeline;
-  const auto writes = [&](const ToolCallBlock* call) { return checkpoints_.may_write(call->name); };
   const auto on_header = [&](const SessionHeader& header) { timeline.policy = policies_.for_folder(header.cwd); };
   co_await sessions_.read(id, on_header, [&](const SessionEvent& event) {
     if (const auto* start = event.as<logged::TurnStart>()) timeline.turns.push_back({start->turn, event.time});
@@ -170,8 +177,12 @@ Task<Rewind::Timeline> Rewind::read(std::string id) {
     Turn& turn = timeline.turns.back();
     if (turn.prompt.empty() && message->source.kind == "user")
       turn.prompt = text::one_line(text_of(message->content), max_prompt_bytes);
-    if (std::ranges::any_of(blocks_of<ToolCallBlock>(message->content), writes))
-      turn.writing_replies.push_back(message->id);
+    const size_t calls_before = turn.writing_calls.size();
+    for (const ToolCallBlock* call : blocks_of<ToolCallBlock>(message->content)) {
+      if (checkpoints_.may_write(call->name)) turn.writing_calls.insert(call->id);
+    }
+    if (turn.writing_calls.size() > calls_before) turn.writing_replies.push_back(message->id);
+    if (was_refused(event)) turn.writing_calls.erase(message->source.call_id);
   });
   if (const Session* live = sessions_.find_live(id)) timeline.policy = policies_.for_session(*live);
   if (!checkpoints_.has_store()) co_return timeline;

@@ -13,6 +13,7 @@
 #include "plugins/questions/questions.h"
 #include "plugins/sandbox/policy.h"
 #include "plugins/session/sessions.h"
+#include "plugins/settings/settings.h"
 #include "plugins/subagents/subagents.h"
 #include "plugins/tools/events.h"
 
@@ -29,6 +30,7 @@ Result<> require_known_event(std::string_view name) {
       SandboxNarrowed::name,    SessionAppended::name, SessionDeleted::name, SessionFlush::name,
       ToolFinished::name,       ToolGuard::name,       TurnStopping::name,   WriteIntent::name,
       AgentInterrupted::name,   SubagentStarted::name, SubagentEnded::name,  SubagentSpent::name,
+      SettingsUpdated::name,
   };
   if (std::ranges::count(known, name) > 0) return {};
   return fail("PLUGIN_FAILED", "it listens to \"{}\", and there is no such event{}", text::one_line(name, 100),

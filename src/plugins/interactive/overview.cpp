@@ -47,7 +47,7 @@ struct GetOverview : api::OfSession {
 
 struct GetStats : api::OfSession {
   static constexpr std::string_view method = "session/stats";
-  static constexpr std::string_view doc = "Its tokens, speed and cost. It opens nothing.";
+  static constexpr std::string_view doc = "Its tokens, speed and cost, with its subagents'. It opens nothing.";
   using Reply = StatsReport;
 };
 
@@ -108,8 +108,9 @@ struct Overviews {
   Task<StatsReport> count(GetStats params, ApiClient& client) const {
     if (const Lease lease = co_await client.host().find(params.session_id); lease.session)
       co_await lease->session().flush(Durability::written);
-    const auto log = co_await sessions.open(std::move(params.session_id), Access::read);
-    co_return stats.report(co_await stats.totals_of(*log), 1);
+    int64_t counted = 0;
+    const Totals totals = co_await stats.totals_of_tree(std::move(params.session_id), counted);
+    co_return stats.report(totals, counted);
   }
 
   Task<JobInfo> stop_job(KillJob params, ApiClient& client) const {

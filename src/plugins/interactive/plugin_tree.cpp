@@ -134,6 +134,7 @@ class PluginTree {
       params.path.insert(params.path.begin(), section);
       co_await change_setting(settings_.file(), params.path, params.value,
                               [&](const Document& edited) { return check(edited.at(section)); });
+      settings_.current();  // Tells those who wait for a change.
     } else {
       params.path.insert(params.path.begin(), "merge");
       const Json entry = co_await patched(row, params.path, params.value);

@@ -76,10 +76,19 @@ class Routes {
 Result<> apply(Context& ctx, const Config& /*config*/, Llm& llm, Settings& settings, Credentials& credentials,
                Launch& launch) {
   auto& routes = ctx.own<Routes>(DSH_TRY(Setting<Config>::bind(ctx, settings, "llm-pi-ai")), credentials);
-  std::set<std::string> names(ready_routes.begin(), ready_routes.end());
-  for (const auto& [name, profile] : routes.config().providers) names.insert(name);
-  for (const std::string& name : names)
-    DSH_TRY(add_route(ctx, llm, credentials, launch, name, [&routes, name] { return routes.get(name); }));
+  const auto add_new_routes = [&, &added = ctx.own<std::set<std::string>>()] -> Result<> {
+    std::set<std::string> names(ready_routes.begin(), ready_routes.end());
+    for (const auto& [name, profile] : routes.config().providers) names.insert(name);
+    for (const std::string& name : names) {
+      if (!added.insert(name).second) continue;
+      DSH_TRY(add_route(ctx, llm, credentials, launch, name, [&routes, name] { return routes.get(name); }));
+    }
+    return {};
+  };
+  DSH_TRY(add_new_routes());
+  ctx.on<SettingsUpdated>([&ctx, add_new_routes](const SettingsUpdated& /*event*/) {
+    if (const Result<> added = add_new_routes(); !added) ctx.notice(added.error().message);
+  });
   return {};
 }
 

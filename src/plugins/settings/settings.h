@@ -1,7 +1,7 @@
 // The `settings` seam: the user's own choices, by namespace, laid over a row's config.
 #pragma once
 
-#include "kernel/context.h"
+#include "kernel/events.h"
 
 namespace dsh {
 
@@ -18,6 +18,12 @@ class Settings {
   // By section: whether each plugin that has bound it would accept a given value.
   std::multimap<std::string_view, std::function<Checked(const Json&)>> readers;
   StringMap<std::string_view> section_of_row;
+};
+
+// The settings were found to have changed, which is noticed when somebody next asks for them.
+struct SettingsUpdated : Nothing {
+  static constexpr std::string_view name = "settings/updated";
+  using Mode = Emit;
 };
 
 // A plugin's config with its settings section merged in. It follows edits, and keeps the last good value.

@@ -49,6 +49,7 @@ class SettingsFile : public Settings {
     Document document = DSH_TRY(read_yaml_file(path_));
     DSH_TRY(check_sections(ctx_, document));
     document_ = std::make_shared<Document>(std::move(document));
+    emit(ctx_.scope(), SettingsUpdated());
     return {};
   }
 

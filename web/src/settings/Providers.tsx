@@ -69,7 +69,7 @@ function NewProvider() {
     await configure("llm-pi-ai", ["providers", name], { api, baseURL, apiKeyEnv });
     if (apiKeyEnv) await call("credential/set", { name: apiKeyEnv, secret });
     form.reset();
-    toast({ text: t("Saved. It takes effect when dsh web is next started.") });
+    toast({ text: t("Saved.") });
   }
   return (
     <Form class="card stack" onSubmit={(fields, form) => work.run(() => add(fields, form))}>

@@ -4,6 +4,8 @@ import type { Token, Tokens } from "marked";
 import { lex } from "./lexer";
 
 const windowLength = 6000;
+// The first windows of a long text are small, because the code that draws them is still slow.
+const firstWindowLength = 600;
 
 export interface Piece {
   token: Token;
@@ -44,12 +46,13 @@ export class Cutter {
     return lex(source).map((token, index) => ({ token, continues: this.continues && index === 0 }));
   }
 
-  private cutOff(text: string): Piece[] {
+  private cutOff(text: string, length = Math.min(firstWindowLength + this.consumed.length, windowLength)): Piece[] {
     const start = this.consumed.length;
-    const source = (this.opening + text.slice(start, start + windowLength)).replace(/[\ud800-\udbff]$/, "");
+    const source = (this.opening + text.slice(start, start + length)).replace(/[\ud800-\udbff]$/, "");
     const tokens = lex(source);
     const last = tokens.at(-1);
     const isBetween = tokens.length > 1;
+    if (!isBetween && length < windowLength) return this.cutOff(text, windowLength);
     const [found, opening] = isBetween ? [source.lastIndexOf(last?.raw.trimEnd() ?? ""), ""] : cutInside(source, last);
     const cut = found > Math.max(this.opening.length, opening.length) ? found : source.length;
     const done = this.piecesOf(source.slice(0, cut));

@@ -2,6 +2,7 @@
 import { signal, type Signal } from "@preact/signals";
 import type { Chunk, Event, Failure, Message, SessionEvent, ToolResultData } from "../api";
 import { parsed, recordOf, textOf, words } from "../format";
+import { Trickle } from "./trickle";
 
 interface Placed {
   key: string;
@@ -55,6 +56,7 @@ export class Transcript {
   private turn = 0;
   private groupSeq = 0;
   private reply?: ReplyItem;
+  private trickles: { text?: Trickle; reasoning?: Trickle } = {};
   private readonly running = new Map<string, ToolItem>();
 
   apply(logged: SessionEvent): void {
@@ -122,10 +124,14 @@ export class Transcript {
   }
 
   private hear(chunk: Chunk, event: SessionEvent): void {
-    if (chunk.type === "text-delta") this.openReply(event).text.value += chunk.text;
-    else if (chunk.type === "reasoning-delta") this.openReply(event).reasoning.value += chunk.text;
+    if (chunk.type === "text-delta") this.grow("text", chunk.text, event);
+    else if (chunk.type === "reasoning-delta") this.grow("reasoning", chunk.text, event);
     else if (chunk.type === "tool-call-delta" && chunk.name) this.preparing.value = chunk.name;
     else if (chunk.type === "finish" && chunk.reason.kind === "error") this.dropUnfinishedReply();
+  }
+
+  private grow(part: "text" | "reasoning", more: string, event: SessionEvent): void {
+    (this.trickles[part] ??= new Trickle(this.openReply(event)[part])).add(more);
   }
 
   private openReply(event: SessionEvent): ReplyItem {
@@ -146,6 +152,8 @@ export class Transcript {
   }
 
   private dropUnfinishedReply(): void {
+    for (const trickle of Object.values(this.trickles)) trickle.stop();
+    this.trickles = {};
     if (this.reply) this.items.value = this.items.peek().filter((item) => item !== this.reply);
     this.reply = undefined;
     this.preparing.value = "";

@@ -20,6 +20,10 @@ Result<> seal_self() {
         SCMP_SYS(sigaltstack), SCMP_SYS(exit_group)}) {
     if (error == 0) error = seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW, call, 0);
   }
+#if __has_feature(undefined_behavior_sanitizer)
+  // UBSan finds out whether memory is readable by writing it to a pipe.
+  if (error == 0) error = seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW, SCMP_SYS(pipe2), 0);
+#endif
   if (error == 0) error = seccomp_load(filter.get());
   errno = -error;
   return error == 0 ? Result<>() : errno_error("seccomp");

@@ -34,7 +34,8 @@ void apply(Context& ctx, const Config& config) {
     co_await check_against(dispatch.request, session->surface());
     if (!config.full) co_return;
     const Projections stored = co_await session->refold(projection_of<Surface>);
-    co_await check_against(dispatch.request, stored.get<Surface>());
+    // A /compact may have ended meanwhile, so it is the surface as it is now that the store must hold.
+    co_await check_against({session->surface().header, session->surface().transcript}, stored.get<Surface>());
   });
 }
 

@@ -73,7 +73,7 @@ Result<std::optional<Config>> with_arguments(Config config, std::vector<std::str
 // Adds the name that the address itself gives to the trusted ones.
 Result<std::string> address_to_bind(Config& config) {
   if (config.host == "localhost") config.host = "127.0.0.1";
-  const std::string address = config.host == "127.0.0.1" ? config.host : DSH_TRY(os::resolve_host(config.host)).at(0);
+  std::string address = config.host == "127.0.0.1" ? config.host : DSH_TRY(os::resolve_host(config.host)).at(0);
   if (!address.starts_with("127.") && address != "::1" && config.certificate_file.empty() && !config.behind_proxy) {
     return fail("USAGE",
                 "on {} the secret would cross the network in the clear. Give --tls-cert and --tls-key, or "

@@ -19,7 +19,7 @@ Result<std::string> read_or_make_seed(const std::string& path) {
   if (!os::is_listed(path)) DSH_TRY(os::publish_private_file(path, os::random_uuid() + os::random_uuid() + '\n'));
   if (DSH_TRY(os::status(path)).open_to_others)
     return fail("INVALID_CREDENTIAL", "other users can reach {}; delete it, and a new one is made", path);
-  const std::string seed(text::trim(DSH_TRY(os::read_file(path, 4096))));
+  std::string seed(text::trim(DSH_TRY(os::read_file(path, 4096))));
   if (seed.size() >= least_seed_bytes) return seed;
   return fail("INVALID_CREDENTIAL", "{} is too short to be a secret; delete it, and a new one is made", path);
 }

@@ -56,6 +56,16 @@ def test_the_latest_generation_is_taken_with_its_attachments_and_seed(dsh, their
     assert found(dsh, "new", "report.pdf") == ["one"]
 
 
+def test_a_subagent_becomes_a_session_of_its_own(dsh, theirs):
+    UpstreamLog(4, "parent", dsh.work).turn("Go.").save(theirs)
+    child = UpstreamLog(4, "child", dsh.work).turn("Help.")
+    child.header |= {"parentSession": "parent", "origin": "subagent", "delegationDepth": 1}
+    child.save(theirs)
+    command(dsh, "import")
+    command(dsh, "sessions", "delete", "parent")
+    assert [row["id"] for row in listed(dsh)] == ["child"]
+
+
 def test_a_session_that_went_on_there_is_brought_up_to_date_unless_it_did_here_too(dsh, theirs):
     log = UpstreamLog(4, "one", dsh.work).turn("One.")
     log.save(theirs)

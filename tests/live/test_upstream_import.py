@@ -79,7 +79,7 @@ def import_and_resume(dsh, home, format):
     before = {path: path.read_bytes() for path in home.rglob("*") if path.is_file()}
     assert command(dsh, "import").err == "" and f"{len(logs)} already here" in command(dsh, "import").out
     assert {path: path.read_bytes() for path in home.rglob("*") if path.is_file()} == before
-    assert len(listed(dsh, "--subagents")) == len(logs) and session in found(dsh, "walruses", "世界")
+    assert len(listed(dsh)) == len(logs) and session in found(dsh, "walruses", "世界")
 
     dsh.script()
     err = dsh.task("--resume", session, "Again.").err
@@ -104,8 +104,7 @@ def test_a_session_with_an_image_and_a_fork(dsh, theirs, version):
     run_headless(dsh, version, theirs)
     session, _, ours = import_and_resume(dsh, theirs, FORMATS[version])
     check_log(exported(dsh, session))
-    assert "Looking now." in ours and len(listed(dsh, "--subagents")) == 2
-    assert [row["id"] for row in listed(dsh)] == [session]
+    assert "Looking now." in ours and len(listed(dsh)) == 2
     objects = [[p.name for p in home.glob("attachments/v1/objects/*/*")] for home in (theirs, dsh.home)]
     assert objects[0] == objects[1] != [] and model in (dsh.home / "settings.yaml").read_text()
 

@@ -90,12 +90,12 @@ Result<SessionHeader> convert_header(const Json& record) {
     return fail("UNSUPPORTED_FORMAT", "it has upstream's format {}, and this release imports up to {}", version,
                 newest_format);
   const auto text_at = [&](std::string_view key) { return std::string(string_of(member(record, key))); };
+  // Without `origin`: its parent's log does not name a subagent as ours do, so as one it would be in no list or tree.
   SessionHeader header{.id = text_at("id"),
                        .created_at = integer_of(member(record, "createdAt")),
                        .cwd = text_at("cwd"),
                        .parent_session = text_at("parentSession"),
-                       .delegation_depth = static_cast<int>(integer_of(member(record, "delegationDepth"))),
-                       .origin = text_at("origin")};
+                       .delegation_depth = static_cast<int>(integer_of(member(record, "delegationDepth")))};
   if (member(record, "seedLength").is_number()) header.seed_length = integer_of(member(record, "seedLength"));
   if (text_at("agentPreset") == "minimal") header.agent_preset = "minimal";  // Upstream's others are not ours.
   return header;
